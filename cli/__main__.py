@@ -1,0 +1,5 @@
+"""`python -m kgseg.cli`."""
+
+from kgseg.cli.main import main
+
+main()

@@ -1,0 +1,26 @@
+"""The `kgseg` program. Command modules import their work lazily, so that `--help` is instant."""
+
+import sys
+
+import typer
+
+from kgseg.cli.console import complain
+from kgseg.ontology.errors import InputError
+
+app = typer.Typer(
+    help="Referee land-cover maps with an ontology.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+for command in ():
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        complain(str(error))
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""The knowledge graph: regions, verdicts, explanations, SHACL and SPARQL."""

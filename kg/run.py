@@ -1,0 +1,121 @@
+"""A run: the columns, verdict and ontology of one refereed map, and the folder that holds them."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from kgseg.kg.folders import check_format
+from kgseg.kg.grid import Grid
+from kgseg.kg.scene import Array, Links, Scene
+from kgseg.kg.verdict import Account, Explanation, Finding, Verdict
+from kgseg.ontology.model import Axiom, Expression, Ontology
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Run:
+    """Everything that queries, explanations and exports need, whatever became of the input files."""
+
+    folder: Path
+    maps: tuple[Grid, ...]
+    scene: Scene
+    ontology: Ontology
+    verdict: Verdict
+    # Inputs with their SHA-256, the ontology's hash, the model and versions.
+    provenance: dict[str, Any] = field(default_factory=dict)
+    # More of the graph, as N-Triples by topic: "rules" from SHACL rules, "report" for SHACL's, "cne".
+    documents: dict[str, str] = field(default_factory=dict)
+    is_folder: bool = False
+
+    def raster_path(self, kind: str, map_index: int) -> Path:
+        """Where the `regions` or `channels` raster of a map is."""
+        if not self.is_folder:
+            return self.folder / f"{kind}.tif"
+        return self.folder / kind / PurePosixPath(self.maps[map_index].name).with_suffix(".tif")
+
+
+def save_graph(run: Run) -> None:
+    """Write `graph/`: the arrays in one NumPy archive, and the rest as JSON that points into it."""
+    arrays: dict[str, Any] = {}
+
+    def stored(array: Array) -> dict[str, str]:
+        arrays[name := str(len(arrays))] = array
+        return {"$array": name}
+
+    scene = vars(run.scene) | {
+        "links": {relation: vars(links) for relation, links in run.scene.links.items()},
+        "geometries": [[row, shape.wkb_hex] for row, shape in run.scene.geometries.items()],
+    }
+    verdict = vars(run.verdict) | {
+        "accounts": [asdict(account) for account in run.verdict.accounts],
+        "explanations": [vars(explanation) for explanation in run.verdict.explanations],
+    }
+    content = {
+        "maps": [asdict(grid) for grid in run.maps],
+        "scene": scene,
+        "ontology": asdict(run.ontology),
+        "verdict": verdict,
+        "provenance": run.provenance,
+        "documents": run.documents,
+        "is_folder": run.is_folder,
+    }
+    graph = run.folder / "graph"
+    graph.mkdir(exist_ok=True)
+    (graph / "run.json").write_text(json.dumps(content, default=stored), encoding="utf-8")
+    np.savez(graph / "columns.npz", **arrays)
+
+
+def open_run(folder: Path | str) -> Run:
+    """Read a folder that `reason` or `cne` wrote."""
+    folder = Path(folder)
+    check_format(folder, "run", FORMAT)
+    with np.load(folder / "graph" / "columns.npz") as arrays:
+        content = json.loads(
+            (folder / "graph" / "run.json").read_bytes(),
+            object_hook=lambda item: arrays[item["$array"]] if "$array" in item else item,
+        )
+    return Run(
+        folder=folder,
+        maps=tuple(Grid(**grid | {"transform": tuple(grid["transform"])}) for grid in content["maps"]),
+        scene=_scene(content["scene"]),
+        ontology=_ontology(content["ontology"]),
+        verdict=_verdict(content["verdict"]),
+        provenance=content["provenance"],
+        documents=content["documents"],
+        is_folder=content["is_folder"],
+    )
+
+
+def _scene(saved: dict[str, Any]) -> Scene:
+    geometries = {}
+    if saved["geometries"]:
+        import shapely
+
+        geometries = {row: shapely.from_wkb(wkb) for row, wkb in saved["geometries"]}
+    links = {relation: Links(**columns) for relation, columns in saved["links"].items()}
+    return Scene(**saved | {"classes": tuple(saved["classes"]), "links": links, "geometries": geometries})
+
+
+def _ontology(saved: dict[str, Any]) -> Ontology:
+    axioms = tuple(Axiom(**axiom | {"expression": _tuples(axiom["expression"])}) for axiom in saved["axioms"])
+    terms = {kind: tuple(iris) for kind, iris in saved["terms"].items()}
+    return Ontology(**saved | {"axioms": axioms, "terms": terms} | {k: tuple(saved[k]) for k in ("files", "shapes")})
+
+
+def _verdict(saved: dict[str, Any]) -> Verdict:
+    return Verdict(
+        findings=[Finding(*_tuples(row)) for row in saved["findings"]],
+        accounts=[Account(**account) for account in saved["accounts"]],
+        members=saved["members"],
+        derived=saved["derived"],
+        explanations=[Explanation(**e | {"candidates": tuple(e["candidates"])}) for e in saved["explanations"]],
+        warnings=saved["warnings"],
+    )
+
+
+def _tuples(item: Any) -> Expression:
+    return tuple(map(_tuples, item)) if isinstance(item, list) else item

@@ -1,0 +1,1 @@
+"""The knowledge, and the code that loads and checks ontologies."""
