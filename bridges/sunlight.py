@@ -1,0 +1,113 @@
+"""Shadows in one image: which pixels are dark, where the sun stands, and what lies behind something tall."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kgseg.kg.scene import Array, Mask
+
+# A pixel is dark below this share of the usual brightness of its class, or of all open ground.
+DARK_FOR_CLASS = 0.68
+DARK_FOR_SCENE = 0.5
+# Pixels by which a predicted outline may miss the true one.
+SLACK = 2
+SAMPLE_SIDE = 64
+OUTLINE_SAMPLES = 128
+
+_ANGLES = np.linspace(0, 2 * np.pi, 32, endpoint=False)
+_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
+_DISTANCES = np.array([2, 3, 4, 6, 8, 11, 16, 23, 32])
+_RAYS = np.rint(_DIRECTIONS[:, None] * _DISTANCES[:, None]).astype(np.intp)
+
+
+class Fall(NamedTuple):
+    """How shadows fall: a unit vector in rows and columns, and their usual length in pixels."""
+
+    down: float
+    right: float
+    length: int
+
+
+def find_shade(image: Array, ids: Array, labels: Array, suspect: Mask, tall: Mask, low: Mask) -> tuple[Mask, Mask]:
+    """The dark pixels, and those of them that are `low` and in the shadow of something `tall`.
+
+    `labels` and `suspect` have an entry for each region id.
+    """
+    brightness = image[:3].sum(axis=0, dtype=np.float32)
+    stride = max(1, int(np.sqrt(min(ids.shape) / SAMPLE_SIDE) * 2))
+    sample = np.s_[::stride, ::stride]
+    usable = low[sample] & np.isfinite(brightness[sample])
+    sampled_ids, levels = ids[sample][usable], brightness[sample][usable]
+    if not len(levels):
+        return np.zeros_like(low), np.zeros_like(low)
+    scene_limit = DARK_FOR_SCENE * _sunlit(levels)
+    class_limits = np.full(labels.max() + 1, scene_limit, np.float32)
+    sampled_labels = labels[sampled_ids]
+    for label in np.flatnonzero(np.bincount(sampled_labels)):
+        class_limits[label] = DARK_FOR_CLASS * _sunlit(levels[sampled_labels == label])
+    limits = np.maximum(class_limits[labels], scene_limit)
+    dark = brightness < limits.take(ids)
+
+    fall = estimate_fall(tall, low & dark, low & ~dark)
+    if fall is None:
+        return dark, np.zeros_like(low)
+    # A lake is dark by nature. It differs from a shadow that was taken for water in reaching out of every lee.
+    lee = behind(grown(tall, SLACK), np.ones_like(low), fall)
+    exposed = np.bincount(ids[sample][~lee[sample]], minlength=len(labels)).astype(bool) & ~suspect
+    shaded = low & (brightness < np.where(exposed, class_limits[labels], limits).take(ids))
+    return dark, shaded & grown(shaded & behind(grown(tall, SLACK), shaded, fall), SLACK)
+
+
+def estimate_fall(tall: Mask, dark: Mask, lit: Mask) -> Fall | None:
+    """The direction in which rays from the outlines of tall things meet most dark and least lit ground, if any does."""
+    margin = _DISTANCES[-1]
+    evidence = np.pad(dark.view(np.int8) - lit.view(np.int8), margin)
+    outline = np.flatnonzero(tall & grown(~tall, 1))
+    if not len(outline):
+        return None
+    picked = outline[np.linspace(0, len(outline) - 1, OUTLINE_SAMPLES * (1 + len(outline) // 8192), dtype=int)]
+    rows, columns = np.divmod(picked, tall.shape[1])
+    starts = (rows + margin) * evidence.shape[1] + columns + margin
+    rays = _RAYS[..., 0] * evidence.shape[1] + _RAYS[..., 1]
+    scores = evidence.take(rays[..., None] + starts).sum(axis=2).cumsum(axis=1)
+    direction, distance = np.unravel_index(scores.argmax(), scores.shape)
+    if scores[direction, distance] <= 0:
+        return None
+    return Fall(float(_DIRECTIONS[direction, 0]), float(_DIRECTIONS[direction, 1]), int(_DISTANCES[distance]))
+
+
+def behind(tall: Mask, passable: Mask, fall: Fall) -> Mask:
+    """What a ray from a tall pixel reaches over passable ones, up to about four times the usual length."""
+    reached, step = tall, 1
+    while step <= 2 * fall.length:
+        reached = reached | (passable & shifted(reached, step * fall.down, step * fall.right))
+        passable = passable & shifted(passable, step * fall.down, step * fall.right)
+        step *= 2
+    return reached
+
+
+def shifted(raster: Array, down: float, right: float) -> Array:
+    """The raster moved by the nearest whole number of pixels, with zeros moving in."""
+
+    def window(offset: int) -> slice:
+        return slice(offset, None) if offset >= 0 else slice(offset)
+
+    rows, columns = round(down), round(right)
+    moved = np.zeros_like(raster)
+    moved[window(rows), window(columns)] = raster[window(-rows), window(-columns)]
+    return moved
+
+
+def grown(mask: Mask, pixels: int) -> Mask:
+    """Dilation by a square. SciPy's takes twenty times as long."""
+    mask = mask.copy()
+    for view in (mask, mask.T) * pixels:
+        view[1:] |= view[:-1]
+        view[:-1] |= view[1:]
+    return mask
+
+
+def _sunlit(levels: Array) -> float:
+    """The brightness of a surface in the sun, provided that less than 60% of it is shaded."""
+    rank = int(0.6 * len(levels))
+    return float(np.partition(levels, rank)[rank])
