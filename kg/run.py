@@ -103,7 +103,7 @@ def _scene(saved: dict[str, Any]) -> Scene:
 def _ontology(saved: dict[str, Any]) -> Ontology:
     axioms = tuple(Axiom(**axiom | {"expression": _tuples(axiom["expression"])}) for axiom in saved["axioms"])
     terms = {kind: tuple(iris) for kind, iris in saved["terms"].items()}
-    return Ontology(**saved | {"axioms": axioms, "terms": terms} | {k: tuple(saved[k]) for k in ("files", "shapes")})
+    return Ontology(**{key: _tuples(value) for key, value in saved.items()} | {"axioms": axioms, "terms": terms})
 
 
 def _verdict(saved: dict[str, Any]) -> Verdict:

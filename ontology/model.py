@@ -25,6 +25,8 @@ class Axiom:
     source: str = ""
     label: str = ""
     severity: str = ""
+    # Part of OntoCity's core rather than of a site.
+    is_core: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,9 @@ class Ontology:
     files: tuple[str, ...] = ()
     # The SHACL files that a built-in site brings along.
     shapes: tuple[str, ...] = ()
+    # Terms that are used and declared nowhere, which is how a typing mistake shows.
+    undeclared: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @cached_property
     def digest(self) -> str:

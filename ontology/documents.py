@@ -1,0 +1,176 @@
+"""One ontology file, in any of the six syntaxes that Protégé saves, made safe for the OWL API to read.
+
+Imports are taken out here and resolved by `loading`, so that Java never opens a file or a connection.
+"""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urljoin
+from xml.etree import ElementTree
+
+import pyoxigraph as ox
+
+from kgseg.ontology import functional
+from kgseg.ontology.errors import InputError
+from kgseg.ontology.model import Expression, local_name
+from kgseg.ontology.vocabulary import OWL, RDF, XSD
+
+_XML = "{http://www.w3.org/XML/1998/namespace}"
+_LEADING_COMMENTS = r"(?:\s|#[^\n]*\n)*+"
+_RDF_TYPES = {"DataProperty": OWL + "DatatypeProperty", "Datatype": "http://www.w3.org/2000/01/rdf-schema#Datatype"}
+
+
+@dataclass(frozen=True)
+class Document:
+    path: Path
+    syntax: str  # rdfxml, functional or manchester: what `text_for_java` gives
+    imports: tuple[str, ...]
+    prefixes: dict[str, str]
+    iri: str | None = None
+    text: str = ""
+    triples: tuple[ox.Triple, ...] = ()
+
+    def text_for_java(self, known: dict[str, set[str]]) -> str:
+        """The document, with the imported terms that it uses declared: RDF and Manchester cannot be read without."""
+        if self.syntax == "functional":
+            return self.text
+        if self.syntax == "manchester":
+            words = set(re.findall(r"[\w-]+", self.text))
+            used = [(kind, iri) for kind, iris in known.items() for iri in sorted(iris) if local_name(iri) in words]
+            return self.text + "".join(f"\n{kind.removeprefix('Named')}: <{iri}>" for kind, iri in used)
+        nodes = {node.value for triple in self.triples for node in triple if isinstance(node, ox.NamedNode)}
+        declarations = [
+            ox.Triple(ox.NamedNode(iri), ox.NamedNode(RDF + "type"), ox.NamedNode(_RDF_TYPES.get(kind, OWL + kind)))
+            for kind, iris in known.items()
+            for iri in sorted(iris & nodes)
+        ]
+        own = [triple for triple in self.triples if triple.predicate.value != OWL + "imports"]
+        return (ox.serialize(declarations + own, format=ox.RdfFormat.RDF_XML) or b"").decode()
+
+
+def read_document(path: Path) -> Document:
+    """The syntax is told from the content, since Protégé calls them all `.owl`."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save the ontology from Protégé, or as UTF-8.") from None
+    if not text.strip():
+        raise InputError(f"{path} is empty. Save the ontology again.")
+    if re.match(_LEADING_COMMENTS + r"(Prefix|Ontology)\s*\(", text):
+        return _functional(path, text)
+    if re.match(_LEADING_COMMENTS + r"(Prefix|Ontology|Class|ObjectProperty|DataProperty|Individual):\s", text):
+        return _manchester(path, text)
+    if re.match(r"\s*(<\?xml|<!|<[\w:]+\s)", text):
+        root, prefixes = _xml(path, text)
+        if root.tag == f"{{{OWL}}}Ontology":
+            return _owl_xml(path, root)
+        return _rdf(path, text, ox.RdfFormat.RDF_XML, prefixes)
+    return _rdf(path, text, ox.RdfFormat.JSON_LD if re.match(r"\s*(\[\s*)?\{", text) else ox.RdfFormat.TURTLE, {})
+
+
+def parse_triples(text: str, rdf_format: ox.RdfFormat, base: str, tag: str) -> tuple[list[ox.Triple], dict[str, str]]:
+    """Triples and prefixes. Blank nodes are numbered under a tag, so that the same text gives the same triples."""
+    parser = ox.parse(text.lstrip() if rdf_format == ox.RdfFormat.RDF_XML else text, rdf_format, base_iri=base)
+    blanks: dict[str, ox.BlankNode] = {}
+
+    def stable(node: Any) -> Any:
+        if not isinstance(node, ox.BlankNode):
+            return node
+        return blanks.setdefault(node.value, ox.BlankNode(f"genid{tag}x{len(blanks)}"))
+
+    return [ox.Triple(stable(q.subject), q.predicate, stable(q.object)) for q in parser], parser.prefixes
+
+
+def blank_tag(path: Path) -> str:
+    return (path.parent.name + path.name).encode().hex()[-48:]
+
+
+def _rdf(path: Path, text: str, rdf_format: ox.RdfFormat, prefixes: dict[str, str]) -> Document:
+    try:
+        triples, declared = parse_triples(text, rdf_format, path.resolve().as_uri(), blank_tag(path))
+    except SyntaxError as error:
+        cause = re.sub(r"^Parser error.*?: ", "", error.msg)
+        if "LoadDocumentCallback" in cause:
+            cause = "its @context is on the web, and kgseg fetches nothing. Put the context into the file"
+        raise syntax_error(path, rdf_format.name, error.lineno, cause) from None
+    imports = tuple(str(t.object).strip("<>") for t in triples if t.predicate.value == OWL + "imports")
+    header = ox.NamedNode(OWL + "Ontology")
+    iri = next((str(t.subject).strip("<>") for t in triples if t.object == header), None)
+    return Document(path, "rdfxml", imports, prefixes | declared, iri, triples=tuple(triples))
+
+
+def _functional(path: Path, text: str) -> Document:
+    full, statement = functional.spelt_out(text), re.compile(r"\bImport\s*\(\s*<([^<>]*)>\s*\)")
+    iri = re.search(r"Ontology\s*\(\s*<([^<>]*)>", full)
+    imports = tuple(statement.findall(full))
+    return Document(path, "functional", imports, functional.prefixes_of(text), iri and iri[1], statement.sub("", full))
+
+
+def _manchester(path: Path, text: str) -> Document:
+    prefixes = dict(re.findall(r"^\s*Prefix:\s+(\S*):\s+<([^<>]*)>", text, re.MULTILINE))
+    statement = re.compile(r"^[ \t]*Import:[ \t]*<([^<>]*)>", re.MULTILINE)
+    iri = re.search(r"Ontology:\s*<([^<>]*)>", text)
+    return Document(path, "manchester", tuple(statement.findall(text)), prefixes, iri and iri[1], statement.sub("", text))
+
+
+def _xml(path: Path, text: str) -> tuple[ElementTree.Element, dict[str, str]]:
+    parser: Any = ElementTree.XMLPullParser(["start-ns", "end"])
+    try:
+        parser.feed(text.lstrip())
+        events = list(parser.read_events())
+        parser.close()
+    except ElementTree.ParseError as error:
+        raise syntax_error(path, "XML", error.position[0], str(error).partition(": line")[0]) from None
+    return events[-1][1], dict(item for event, item in events if event == "start-ns")
+
+
+def _owl_xml(path: Path, root: ElementTree.Element) -> Document:
+    """OWL/XML is functional syntax in angle brackets. The OWL API's own parser skips what it does not know."""
+    base = root.get(_XML + "base") or root.get("ontologyIRI") or path.resolve().as_uri()
+    prefixes = {item.get("name", ""): item.get("IRI", "") for item in root.findall(f"{{{OWL}}}Prefix")}
+
+    def absolute(iri: str) -> str:
+        return base.partition("#")[0] + iri if iri.startswith("#") else iri if ":" in iri else urljoin(base, iri)
+
+    def expanded(name: str) -> str:
+        prefix, _, local = name.partition(":") if ":" in name else ("", "", name)
+        return (functional.STANDARD_PREFIXES | prefixes)[prefix] + local
+
+    def convert(element: ElementTree.Element, parent: str = "") -> list[Expression]:
+        tag, text, get = element.tag.rpartition("}")[2], element.text or "", element.get
+        children = [part for child in element for part in convert(child, tag)]
+        iri = absolute(get("IRI", "")) if "IRI" in element.attrib else None
+        iri = expanded(get("abbreviatedIRI", "")) if "abbreviatedIRI" in element.attrib else iri
+        match tag:
+            case "Literal":
+                language = get(_XML + "lang")
+                return [("Literal", text, f"@{language}" if language else get("datatypeIRI", XSD + "string"))]
+            case "IRI" | "AbbreviatedIRI":
+                return [absolute(text.strip()) if tag == "IRI" else expanded(text.strip())]
+            case "AnonymousIndividual":
+                return ["_:" + get("nodeID", "").removeprefix("_:")]
+            case "FacetRestriction":
+                return [get("facet"), *children]
+            case "HasKey":
+                notes = [part for part in children if part[0] == "Annotation"]
+                owner, *keys = zip(list(element)[len(notes) :], children[len(notes) :], strict=True)
+                lists = [[key for e, key in keys if ("Data" in e.tag) == is_data] for is_data in (False, True)]
+                return [(tag, *notes, owner[1], ("", *lists[0]), ("", *lists[1]))]
+        if iri is not None:
+            return [(tag, iri, *children) if parent == "Declaration" or tag in ("Variable", "BuiltInAtom") else iri]
+        return [(tag, *([int(get("cardinality", ""))] if "cardinality" in element.attrib else []), *children)]
+
+    try:
+        axioms = [convert(child)[0] for child in root if child.tag not in (f"{{{OWL}}}Prefix", f"{{{OWL}}}Import")]
+    except (KeyError, ValueError, RecursionError) as error:
+        raise syntax_error(path, "OWL/XML", None, f"an unknown prefix or a malformed element ({error})") from None
+    imports = tuple((item.text or "").strip() for item in root.findall(f"{{{OWL}}}Import"))
+    text = f"Ontology(<{base}> " + " ".join(map(functional.write, axioms)) + ")"
+    return Document(path, "functional", imports, prefixes, root.get("ontologyIRI"), text)
+
+
+def syntax_error(path: Path, syntax: str, line: int | None, cause: str) -> InputError:
+    place = f"{path}, line {line}" if line else str(path)
+    return InputError(f"{place}: not valid {syntax}: {cause.rstrip('.')}. Mend it, or save the file again from Protégé.")

@@ -1,0 +1,177 @@
+"""What the worker can ask of the OWL API and Pellet. Axioms come and go as functional syntax."""
+
+import re
+from functools import cache, lru_cache
+from typing import Any
+
+from jpype import JClass
+
+from kgseg.ontology.conflicts import minimal_conflict
+
+_java: Any = cache(JClass)
+_OWLAPI = "org.semanticweb.owlapi."
+_PARSERS = {
+    "rdfxml": "org.coode.owlapi.rdfxml.parser.RDFXMLParser",
+    "functional": "org.coode.owlapi.functionalparser.OWLFunctionalSyntaxOWLParser",
+    "manchester": "org.coode.owlapi.manchesterowlsyntax.ManchesterOWLSyntaxOntologyParser",
+}
+# A clash that goes along with every question: Pellet has been seen to lose axioms without a word.
+_CANARY = "urn:kgseg:canary"
+_CANARY_AXIOM = (
+    f"SubClassOf(<{_CANARY}> ObjectIntersectionOf(ObjectSomeValuesFrom(<{_CANARY}-p> <{_CANARY}-a>) "
+    f"ObjectAllValuesFrom(<{_CANARY}-p> ObjectComplementOf(<{_CANARY}-a>))))"
+)
+_MISSED_CANARY = "it missed a clash that was planted to test it"
+
+
+def read(syntax: str, text: str) -> dict[str, Any]:
+    """A document's axioms, its terms by kind, and the triples that are part of no axiom."""
+    ontology, document_format = _parsed(syntax, text)
+    writer = _java("java.io.StringWriter")()
+    renderer = _java("org.coode.owlapi.functionalrenderer.OWLObjectRenderer")(ontology, writer)
+    prefixes = _java(_OWLAPI + "util.DefaultPrefixManager")()
+    prefixes.clear()
+    renderer.setPrefixManager(prefixes)
+    visit = _java(_OWLAPI + "model.OWLObject").accept
+    for axiom in ontology.getAxioms().toArray():
+        visit(axiom, _java(_OWLAPI + "model.OWLObjectVisitor") @ renderer)
+    terms = {
+        "Class": ontology.getClassesInSignature(),
+        "ObjectProperty": ontology.getObjectPropertiesInSignature(),
+        "DataProperty": ontology.getDataPropertiesInSignature(),
+        "AnnotationProperty": ontology.getAnnotationPropertiesInSignature(),
+        "NamedIndividual": ontology.getIndividualsInSignature(),
+        "Datatype": ontology.getDatatypesInSignature(),
+    }
+    unread = document_format.getOntologyLoaderMetaData().getUnparsedTriples() if syntax == "rdfxml" else ()
+    return {
+        "axioms": writer.toString(),
+        "terms": {kind: _iris(entities) for kind, entities in terms.items()},
+        "unread": sorted(map(str, unread)),
+    }
+
+
+def as_rdfxml(syntax: str, text: str) -> str:
+    ontology, _ = _parsed(syntax, text)
+    writer = _java("java.io.StringWriter")()
+    renderer = _java("org.coode.owlapi.rdf.rdfxml.RDFXMLRenderer")
+    renderer(ontology.getOWLOntologyManager(), ontology, writer).render()
+    return str(writer.toString())
+
+
+def profile_violations(axioms: list[str]) -> list[str]:
+    report = _java(_OWLAPI + "profiles.OWL2DLProfile")().checkOntology(_ontology(axioms))
+    return sorted({str(violation) for violation in report.getViolations()})
+
+
+def is_consistent(axioms: list[str]) -> bool:
+    return _is_consistent(_reasoner(tuple(axioms)))
+
+
+def classify(axioms: list[str], classes: list[str], with_disjoint: bool) -> dict[str, dict[str, list[str]] | None]:
+    """For each class, its superclasses and on request its disjoint classes; None if it is unsatisfiable."""
+    reasoner = _reasoner(tuple(axioms))
+    _is_consistent(reasoner)
+
+    def relatives(owl_class: Any) -> dict[str, list[str]] | None:
+        if not reasoner.isSatisfiable(owl_class):
+            return None
+        above = _iris(reasoner.getSuperClasses(owl_class, False).getFlattened())
+        disjoint = _iris(reasoner.getDisjointClasses(owl_class).getFlattened()) if with_disjoint else []
+        return {"above": sorted(above + _iris(reasoner.getEquivalentClasses(owl_class).getEntities())), "disjoint": disjoint}
+
+    return {iri: relatives(_class(iri)) for iri in classes}
+
+
+def are_satisfiable(axioms: list[str], concepts: list[str]) -> list[bool]:
+    reasoner = _reasoner(tuple(axioms))
+    _is_consistent(reasoner)
+    return [bool(reasoner.isSatisfiable(_axiom(f"SubClassOf({c} <{_CANARY}>)").getSubClass())) for c in concepts]
+
+
+def justify(given: list[str], doubted: list[str]) -> list[int]:
+    """The positions of a minimal set of doubted axioms that is inconsistent together with the given ones."""
+    fixed, candidates = [_axiom(text) for text in (*given, _CANARY_AXIOM)], [_axiom(text) for text in doubted]
+
+    def clashes(chosen: list[int]) -> bool:
+        axioms = _java("java.util.HashSet")(_java("java.util.Arrays").asList(fixed + [candidates[i] for i in chosen]))
+        return not _is_consistent(_pellet(_manager().createOntology(axioms)))
+
+    return minimal_conflict(range(len(doubted)), clashes)
+
+
+def are_types_satisfiable(concepts: list[str]) -> list[bool]:
+    """Decide Boolean concepts over the names s0, s1, ..., written as Pellet's own terms."""
+    knowledge, names = _empty_knowledge()
+    term = _java("org.mindswap.pellet.utils.ATermUtils").term
+    for name in {"s0", *re.findall(r"s\d+", " ".join(concepts))} - names:
+        knowledge.addClass(term(name))
+        names.add(name)
+    *answers, canary = (bool(knowledge.isSatisfiable(term(c))) for c in (*concepts, "and([s0,not(s0)])"))
+    if canary:
+        raise RuntimeError(_MISSED_CANARY)
+    return answers
+
+
+@cache
+def _empty_knowledge() -> tuple[Any, set[str]]:
+    return _java("org.mindswap.pellet.KnowledgeBase")(), set()
+
+
+def _manager() -> Any:
+    # Unlike OWLManager's, this one has no factory that could fetch a document.
+    implementation = "uk.ac.manchester.cs.owl.owlapi."
+    manager = _java(implementation + "OWLOntologyManagerImpl")(_data_factory())
+    manager.addIRIMapper(_java(_OWLAPI + "util.NonMappingOntologyIRIMapper")())
+    manager.addOntologyFactory(_java(implementation + "EmptyInMemOWLOntologyFactory")())
+    return manager
+
+
+@cache
+def _data_factory() -> Any:
+    return _java("uk.ac.manchester.cs.owl.owlapi.OWLDataFactoryImpl")()
+
+
+def _parsed(syntax: str, text: str) -> tuple[Any, Any]:
+    manager = _manager()
+    ontology = manager.createOntology()
+    parser = _java(_PARSERS[syntax])()
+    parser.setOWLOntologyManager(manager)
+    return ontology, parser.parse(_java(_OWLAPI + "io.StringDocumentSource")(text), ontology)
+
+
+def _ontology(axioms: list[str] | tuple[str, ...]) -> Any:
+    return _parsed("functional", "Ontology(<urn:kgseg:question>\n" + "\n".join(axioms) + "\n)")[0]
+
+
+@lru_cache(maxsize=20_000)
+def _axiom(text: str) -> Any:
+    return _ontology([text]).getAxioms().iterator().next()
+
+
+@lru_cache(maxsize=2)
+def _reasoner(axioms: tuple[str, ...]) -> Any:
+    return _pellet(_ontology((*axioms, _CANARY_AXIOM)))
+
+
+def _pellet(ontology: Any) -> Any:
+    _java("org.mindswap.pellet.PelletOptions").IGNORE_UNSUPPORTED_AXIOMS = False
+    mode = _java(_OWLAPI + "reasoner.BufferingMode").BUFFERING
+    return _java("com.clarkparsia.pellet.owlapiv3.PelletReasoner")(ontology, mode)
+
+
+def _is_consistent(reasoner: Any) -> bool:
+    if not reasoner.isConsistent():
+        return False
+    if reasoner.isSatisfiable(_class(_CANARY)):
+        raise RuntimeError(_MISSED_CANARY)
+    return True
+
+
+def _class(iri: str) -> Any:
+    return _data_factory().getOWLClass(_java(_OWLAPI + "model.IRI").create(iri))
+
+
+def _iris(entities: Any) -> list[str]:
+    # One string for the whole set, since every call into Java costs. Built-in terms print with a prefix.
+    return sorted(iri for iri in re.findall(r"<([^<>]*)>", entities.toString()) if not iri.startswith(_CANARY))
