@@ -1,0 +1,292 @@
+"""Raster files in and out: images, heights and labels, with their nodata and georeference."""
+
+import math
+import os
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import rasterio
+from affine import Affine
+from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+from rasterio.windows import Window
+
+from kgseg.bridges.alignment import coincide, no_overlap, resampled, window_over
+from kgseg.kg.folders import MANIFEST
+from kgseg.kg.grid import Grid
+from kgseg.kg.scene import Array, Mask
+from kgseg.ontology.errors import InputError
+from kgseg.ontology.legend import Legend
+
+RASTER_SUFFIXES = (".tif", ".tiff", ".vrt", ".png", ".jpg", ".jpeg", ".jp2", ".img", ".asc", ".bmp", ".gif", ".webp")
+MAX_PIXELS = 2**31 - 1
+METRES_PER_UNIT = {"ft": 0.3048, "foot": 0.3048, "feet": 0.3048, "us survey foot": 1200 / 3937, "cm": 0.01, "mm": 0.001}
+# Height models mark gaps with -9999, -32768 or -3.4e38, and often fail to declare it.
+LOWEST_HEIGHT = -9000
+
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
+
+
+@dataclass(frozen=True)
+class Image:
+    grid: Grid
+    # Bands x height x width, in the file's own type.
+    pixels: Array
+    # None if every pixel is valid.
+    valid: Mask | None = None
+
+
+@contextmanager
+def open_raster(path: Path) -> Iterator[DatasetReader]:
+    """Open a raster. Whatever GDAL cannot read of it, now or within the block, is bad input."""
+    if not path.exists():
+        raise InputError(f"{path} does not exist. Check the path.")
+    try:
+        # GDAL's shortcut for whole PNGs reads a truncated file without complaint.
+        with rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM="NO"), rasterio.open(path.absolute()) as source:
+            if not source.count:
+                raise InputError(f"{path} holds several rasters. Extract the one you mean with gdal_translate.")
+            yield source
+    except RasterioError as error:
+        raise InputError(
+            f"{path} cannot be read as a raster: it is truncated, damaged or of another format. "
+            f"Copy or export it again. GDAL says: {error.__cause__ or error}"
+        ) from None
+
+
+def check_pixel_size(pixel_size: float | None) -> None:
+    if pixel_size is not None and not 0 < pixel_size < math.inf:
+        raise InputError(f"--pixel-size is {pixel_size}. Give the side of a pixel in metres, above 0.")
+
+
+def grid_of(source: DatasetReader, pixel_size: float | None = None) -> Grid:
+    """The grid of an open raster. A georeference outranks the pixel size."""
+    check_pixel_size(pixel_size)
+    transform = Affine.identity() if source.transform.is_degenerate else source.transform
+    crs = source.crs
+    if not crs or transform.is_identity or crs.units_factor[0] == "unknown":
+        return Grid(Path(source.name).name, source.height, source.width, transform[:6], None, pixel_size)
+    return Grid(Path(source.name).name, source.height, source.width, transform[:6], crs.to_wkt())
+
+
+def read_bands(
+    source: DatasetReader,
+    bands: Sequence[int] | None = None,
+    pixel_size: float | None = None,
+    onto: Grid | None = None,
+    *,
+    smooth: bool = False,
+) -> Image:
+    """Bands of an open raster (by default all but alpha), on its own grid or on another."""
+    path, grid = Path(source.name), grid_of(source, pixel_size)
+    if onto is None or coincide(grid, onto, path):
+        return Image(onto or grid, *_read_window(source, bands, Window(0, 0, grid.width, grid.height)))
+    window, grid = window_over(grid, onto, path)
+    pixels, valid = _read_window(source, bands, window)
+    # 0 lies outside the raster, 1 is its nodata and 2 its data.
+    cover = np.full(pixels.shape[1:], 2, np.uint8) if valid is None else valid + np.uint8(1)
+    cover = resampled(cover[None], grid, onto, smooth=False)[0]
+    if not cover.any():
+        raise no_overlap(path, onto)
+    if smooth and valid is not None:
+        blended = resampled(np.where(valid, pixels, np.float32(np.nan)), grid, onto, smooth=True, nodata=np.nan)
+        pixels = np.nan_to_num(blended if pixels.dtype.kind == "f" else blended.round()).astype(pixels.dtype)
+    else:
+        pixels = resampled(pixels, grid, onto, smooth=smooth)
+    return Image(onto, pixels, _all_of([cover == 2]))
+
+
+def read_palette(source: DatasetReader) -> Array | None:
+    """The red, green, blue and alpha of each value of a paletted raster."""
+    if source.colorinterp[0] != ColorInterp.palette:
+        return None
+    try:
+        return np.array(list(source.colormap(1).values()), np.uint8)
+    except ValueError:  # The band claims a palette that the file lacks.
+        return None
+
+
+def read_image(
+    paths: Path | Sequence[Path],
+    bands: Sequence[int] | None = None,
+    pixel_size: float | None = None,
+    onto: Grid | None = None,
+) -> Image:
+    """An image from one file, or from a file per band on the grid of the first. Bands count from 1."""
+    paths = [Path(paths)] if isinstance(paths, Path | str) else list(paths)
+    parts: list[Image] = []
+    for path in paths:
+        with open_raster(path) as source:
+            palette = read_palette(source)
+            part = read_bands(source, None, pixel_size, parts[0].grid if parts else onto, smooth=palette is None)
+        if palette is not None:
+            part = Image(part.grid, palette[:, :3].T.take(part.pixels[0], axis=1, mode="clip"), part.valid)
+        parts.append(part)
+    pixels = parts[0].pixels if len(parts) == 1 else np.concatenate([part.pixels for part in parts])
+    if missing := [band for band in bands or () if not 1 <= band <= len(pixels)]:
+        raise InputError(
+            f"{', '.join(map(str, paths))} has no band {missing[0]}. Choose among the bands 1 to {len(pixels)}."
+        )
+    chosen = pixels[np.subtract(bands, 1)] if bands else pixels
+    return Image(parts[0].grid, chosen, _all_of([part.valid for part in parts]))
+
+
+def read_heights(path: Path, onto: Grid) -> Array:
+    """A surface model in metres on a map's grid, with NaN where it has no data."""
+    path = Path(path)
+    with open_raster(path) as source:
+        grid = grid_of(source)
+        aligned = coincide(grid, onto, path)
+        if not aligned:
+            _, grid = window_over(grid, onto, path)
+        image = read_bands(source, onto=grid)
+        unit = METRES_PER_UNIT.get((source.units[0] or "").casefold(), 1)
+        scale, offset = source.scales[0] * unit, source.offsets[0] * unit
+    if len(image.pixels) > 1:
+        raise InputError(f"{path} has {len(image.pixels)} bands, so it is no surface model. Give one band of heights.")
+    measured = (image.pixels > LOWEST_HEIGHT) & (True if image.valid is None else image.valid)
+    heights: Array = np.where(measured, image.pixels, np.float32(np.nan)).astype(np.float32) * scale + offset
+    if not aligned:
+        heights = resampled(heights, grid, onto, smooth=True, nodata=np.nan)
+    if np.isnan(heights).all():
+        raise InputError(f"{path} has no height anywhere on {onto.name}. Give a surface model that overlaps the map.")
+    return np.asarray(heights[0])
+
+
+def find_rasters(folder: Path, suffixes: Sequence[str] = RASTER_SUFFIXES) -> list[Path]:
+    """The rasters in a folder and below it, sorted, without hidden files, system files and kgseg's own runs."""
+    found: list[Path] = []
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not _is_stray(name) and not _is_run(Path(parent, name))]
+        found += [
+            Path(parent, name) for name in files if name.lower().endswith(tuple(suffixes)) and not _is_stray(name)
+        ]
+    return sorted(found)
+
+
+def write_raster(
+    path: Path, array: Array, grid: Grid, nodata: float | None = None, band_names: Sequence[str] = ()
+) -> None:
+    """Write one band, or bands x height x width, as a tiled GeoTIFF."""
+    bands = array[None] if array.ndim == 2 else array
+    options = {"driver": "GTiff", "tiled": True, "zlevel": 1, "interleave": "band", "photometric": "minisblack"}
+    with _creating(path, bands, grid, nodata, options) as target:
+        for band, name in enumerate(band_names, 1):
+            target.set_band_description(band, name)
+
+
+def write_labels(path: Path, labels: Array, grid: Grid, legend: Legend) -> None:
+    """Write class indices (-1 is nodata) as a COG of the legend's values, with its colours and names for QGIS."""
+    values = legend.first_values
+    dtype, nodata = _label_type(legend)
+    band = np.array([*values, nodata], dtype)[labels]
+    names = dict(zip(values, legend.names, strict=True))
+    has_palette = band.dtype.kind == "u"
+    with _creating(path, band[None], grid, nodata, {"driver": "COG", "resampling": "nearest"}) as target:
+        target.update_tags(1, **{f"CLASS_{value}": name for value, name in names.items()})
+        if has_palette:
+            colors = [tuple(bytes.fromhex(color[1:])) for color in legend.mask_colors]
+            target.write_colormap(1, dict(zip(values, colors, strict=True)))
+    if has_palette:
+        _write_category_names(path, names)
+
+
+def _read_window(source: DatasetReader, bands: Sequence[int] | None, window: Window) -> tuple[Array, Mask | None]:
+    if window.width * window.height > MAX_PIXELS:
+        raise InputError(
+            f"{source.name} has more than {MAX_PIXELS:,} pixels. Cut it into tiles, and give their folder."
+        )
+    pixels = source.read(bands and list(bands), window=window)
+    masks: list[Mask | None] = []
+    if bands is None and source.count > 1 and source.colorinterp[-1] == ColorInterp.alpha and _is_alpha(pixels[-1]):
+        pixels, masks = pixels[:-1], [pixels[-1] > 0]
+    if source.mask_flag_enums[0] == [MaskFlags.per_dataset]:
+        masks.append(source.read_masks(1, window=window) > 0)
+    if source.nodata is not None:
+        has_data = pixels != source.nodata
+        # One band at 0 or 255 is ordinary in a dark pixel or a sure prediction; only all bands together mean nodata.
+        masks.append(has_data.any(axis=0) if source.nodata in (0, 255) else has_data.all(axis=0))
+    if pixels.dtype.kind == "f":
+        masks.append(np.asarray(np.isfinite(pixels).all(axis=0)))
+    return pixels, _all_of(masks)
+
+
+def _is_alpha(band: Array) -> bool:
+    """GDAL calls any fourth band of bytes alpha, near infrared too. True alpha is mostly either clear or opaque."""
+    return bool(2 * np.count_nonzero(band == band.max()) >= np.count_nonzero(band))
+
+
+def _all_of(masks: Sequence[Mask | None]) -> Mask | None:
+    partial = [mask for mask in masks if mask is not None and not mask.all()]
+    return np.logical_and.reduce(partial) if partial else None
+
+
+def _is_stray(name: str) -> bool:
+    return name.startswith((".", "~$")) or name in ("__MACOSX", "@eaDir")
+
+
+def _is_run(folder: Path) -> bool:
+    return (folder / MANIFEST).is_file() and (folder / "graph").is_dir()
+
+
+@contextmanager
+def _creating(path: Path, bands: Array, grid: Grid, nodata: float | None, options: dict[str, Any]) -> Iterator[Any]:
+    """Yield the new raster for its metadata. It takes the place of `path` only once it is whole."""
+    transform = Affine(*grid.transform)
+    # GDAL only logs a full disk, so it writes to memory, and Python, which raises, writes the file.
+    with rasterio.MemoryFile() as memory:
+        with memory.open(
+            count=len(bands),
+            height=grid.height,
+            width=grid.width,
+            dtype=bands.dtype,
+            crs=grid.crs,
+            transform=None if transform.is_identity else transform,
+            nodata=nodata,
+            compress="deflate",
+            bigtiff="if_safer",
+            **options,
+        ) as target:
+            yield target
+            target.write(bands)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{path.name}.partial")
+        try:
+            partial.write_bytes(memory.getbuffer())
+            _sidecar(path).unlink(missing_ok=True)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def _label_type(legend: Legend) -> tuple[type[np.integer[Any]], int]:
+    """The smallest type that holds the legend's values, and its highest value that is none of them."""
+    values = legend.first_values
+    for dtype in (np.uint8, np.uint16, np.int32, np.int64):
+        limits = np.iinfo(dtype)
+        # GDAL keeps nodata as a double, which is exact up to 2**53.
+        downwards = range(min(limits.max, 2**53), -1, -1)
+        free = next((value for value in downwards if value not in legend.values and value not in values), None)
+        if limits.min <= min(values) and max(values) <= limits.max and free is not None:
+            return dtype, free
+    raise InputError(f"{legend.source} has values that no raster can hold. Use smaller numbers.")
+
+
+def _sidecar(path: Path) -> Path:
+    return path.with_name(path.name + ".aux.xml")
+
+
+def _write_category_names(path: Path, names: dict[int, str]) -> None:
+    """A GeoTIFF has no place for class names that QGIS reads; GDAL keeps them beside it."""
+    dataset = ElementTree.Element("PAMDataset")
+    categories = ElementTree.SubElement(ElementTree.SubElement(dataset, "PAMRasterBand", band="1"), "CategoryNames")
+    for value in range(max(names) + 1):
+        ElementTree.SubElement(categories, "Category").text = names.get(value)
+    ElementTree.ElementTree(dataset).write(_sidecar(path), encoding="utf-8")
