@@ -1,0 +1,157 @@
+"""Training with Lightning, to a budget of steps or of seconds that the learning rate follows."""
+
+import logging
+import math
+import time
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from lightning.pytorch import LightningModule, Trainer
+from lightning.pytorch.plugins.environments import LightningEnvironment  # type: ignore[attr-defined]
+from torch import Tensor
+
+from kgseg.learners.crops import Crops
+from kgseg.learners.hardware import half_precision, place
+from kgseg.learners.loss import median_frequency_weights, segmentation_loss
+from kgseg.learners.metrics import Confusion
+from kgseg.learners.network import Segmenter
+from kgseg.learners.progress import progress_bar
+from kgseg.learners.recipe import Budget, Recipe
+from kgseg.learners.tiles import Encoding, Tile
+from kgseg.learners.windows import most_probable, predict_probabilities
+
+VALIDATIONS = 10
+# Against the clock, validation may take this share of the time.
+VALIDATION_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Fit:
+    steps: int
+    stopped_early: bool
+
+
+def fit(
+    network: Segmenter,
+    training: Sequence[Tile],
+    validation: Sequence[Tile],
+    encoding: Encoding,
+    classes: int,
+    recipe: Recipe,
+    budget: Budget,
+    seed: int = 0,
+    title: str = "Training",
+) -> Fit:
+    """Train in place. If validation accuracy stops rising, stop early and go back to the best weights."""
+
+    def accuracy() -> float:
+        confusion = Confusion(classes)
+        predictions = predict_probabilities(network, validation, encoding, recipe.window)
+        for tile, probabilities in zip(validation, predictions, strict=True):
+            assert tile.labels is not None
+            confusion.add(tile.labels, most_probable(probabilities))
+        network.train()
+        return confusion.accuracy
+
+    started = time.monotonic()
+    torch.manual_seed(seed)
+    crops = Crops(training, encoding, classes, recipe, seed)
+    device = place(network.train())
+    weights = torch.from_numpy(median_frequency_weights(crops.counts)).to(device) if recipe.class_weights else None
+    stopping = _EarlyStopping(network, accuracy, recipe.patience, is_timed=math.isfinite(budget.seconds))
+    with progress_bar(title) as show, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="lightning")
+        trainer = _trainer(device)
+        trainer.fit(_Lesson(network, recipe, weights, budget, started, stopping, show), crops)
+    stopping.keep_best()
+    network.eval()
+    return Fit(trainer.global_step, stopping.has_stalled)
+
+
+class _EarlyStopping:
+    def __init__(self, network: Segmenter, measure: Callable[[], float], patience: int, is_timed: bool) -> None:
+        self.network, self.measure, self.patience, self.is_timed = network, measure, patience, is_timed
+        self.best, self.misses = -math.inf, 0
+        self.best_weights: dict[str, Tensor] = {}
+        self.due_share, self.due_time = 1 / VALIDATIONS, 0.0
+
+    @property
+    def has_stalled(self) -> bool:
+        return self.misses >= self.patience
+
+    def check(self, spent: float) -> None:
+        if spent < 1 and (spent < self.due_share or time.monotonic() < self.due_time):
+            return
+        started = time.monotonic()
+        accuracy = self.measure()
+        self.misses += 1
+        if accuracy >= self.best:
+            self.best, self.misses = accuracy, 0 if accuracy > self.best else self.misses
+            self.best_weights = {name: value.clone() for name, value in self.network.state_dict().items()}
+        self.due_share = spent + 1 / VALIDATIONS
+        # With a budget of steps the clock plays no part, so that a seed repeats a run exactly.
+        if self.is_timed:
+            self.due_time = started + (time.monotonic() - started) / VALIDATION_SHARE
+
+    def keep_best(self) -> None:
+        self.network.load_state_dict(self.best_weights)
+
+
+class _Lesson(LightningModule):
+    def __init__(
+        self,
+        network: Segmenter,
+        recipe: Recipe,
+        weights: Tensor | None,
+        budget: Budget,
+        started: float,
+        stopping: _EarlyStopping,
+        show: Callable[[float, str], None],
+    ) -> None:
+        super().__init__()
+        self.network, self.recipe, self.weights = network, recipe, weights
+        self.budget, self.started, self.stopping, self.show = budget, started, stopping, show
+
+    def spent(self) -> float:
+        return self.budget.spent(self.global_step, time.monotonic() - self.started)
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.AdamW(self.parameters(), weight_decay=self.recipe.weight_decay, fused=True)
+
+    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
+        for group in self.trainer.optimizers[0].param_groups:
+            group["lr"] = self.recipe.rate(self.spent())
+
+    def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
+        inputs, labels = batch
+        return segmentation_loss(self.network(inputs), labels, self.weights, self.recipe.overlap_loss)
+
+    def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
+        loss, spent = float(outputs["loss"]), self.spent()
+        if not math.isfinite(loss):
+            raise ValueError(f"Training diverged at step {self.global_step}. Try another seed or learner.")
+        self.stopping.check(spent)
+        validated = f", validation {self.stopping.best:.1%}" if self.stopping.best_weights else ""
+        self.show(spent, f"loss {loss:.3f}{validated}")
+        self.trainer.should_stop = spent >= 1 or self.stopping.has_stalled
+
+
+def _trainer(device: torch.device) -> Trainer:
+    for name in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    dtype = half_precision(device)
+    return Trainer(
+        accelerator=device.type,
+        devices=1,
+        precision="32-true" if dtype is None else "bf16-mixed" if dtype == torch.bfloat16 else "16-mixed",
+        max_epochs=-1,
+        logger=False,
+        enable_checkpointing=False,
+        enable_progress_bar=False,
+        enable_model_summary=False,
+        # Otherwise Lightning takes a SLURM or MPI job's settings for its own.
+        plugins=[LightningEnvironment()],
+    )

@@ -1,0 +1,76 @@
+import time
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+import torch
+
+from kgseg.learners.crops import Crops
+from kgseg.learners.recipe import Budget, Recipe
+from kgseg.learners.registry import find_learner
+from kgseg.learners.tiles import Encoding, Scaling, Tile
+from kgseg.learners.training import fit
+from kgseg.learners.windows import most_probable, predict_probabilities
+
+ENCODING = Encoding(Scaling([0.5], [0.5]), 1)
+RECIPE = Recipe(learning_rate=1e-2, crop=32, batch=4)
+
+
+def squares(seed):
+    labels = np.kron(np.random.default_rng(seed).integers(0, 2, (4, 4)), np.ones((8, 8), np.int16))
+    return Tile(labels[None].astype(np.float32), labels=labels)
+
+
+def trained(training, validation, budget, recipe=RECIPE, seed=0):
+    torch.manual_seed(0)
+    network = find_learner("tiny").build(1, 1, 2, pretrained=False)
+    return network, fit(network, training, validation, ENCODING, 2, recipe, budget, seed)
+
+
+def accuracy(network, tile):
+    (probabilities,) = predict_probabilities(network, [tile], ENCODING, 64)
+    return (most_probable(probabilities) == tile.labels).mean()
+
+
+def test_a_network_learns_what_only_the_extra_channel_shows():
+    tiles = [replace(tile, pixels=0 * tile.pixels, channels=4 * tile.pixels) for tile in map(squares, range(10))]
+    network, result = trained(tiles[2:], tiles[1:2], Budget(steps=60), replace(RECIPE, patience=10))
+    assert result.steps == 60
+    assert accuracy(network, tiles[0]) > 0.9
+
+
+def test_a_seed_repeats_a_run():
+    weights = [trained([squares(0)], [squares(1)], Budget(steps=3), seed=seed)[0].head.weight for seed in (1, 1, 2)]
+    assert torch.equal(weights[0], weights[1])
+    assert not torch.equal(weights[0], weights[2])
+
+
+def test_training_stops_early_when_validation_gets_no_better():
+    contrary = replace(squares(0), labels=1 - squares(0).labels)
+    _, result = trained([squares(0)], [contrary], Budget(steps=100), replace(RECIPE, patience=2))
+    assert result.stopped_early
+    assert result.steps < 100
+
+
+def test_the_clock_ends_training():
+    started = time.monotonic()
+    _, result = trained([squares(0)], [squares(1)], Budget(seconds=0.5), replace(RECIPE, patience=99))
+    assert result.steps >= 1
+    assert 0.5 <= time.monotonic() - started < 20
+
+
+def test_the_learning_rate_follows_whichever_budget_runs_out_first():
+    budget = Budget(steps=100, seconds=10)
+    assert budget.spent(50, 1) == budget.spent(1, 5) == 0.5
+    assert RECIPE.rate(0) < RECIPE.rate(0.04) == pytest.approx(RECIPE.learning_rate)
+    assert RECIPE.rate(1) < RECIPE.rate(0.5) / 10
+
+
+def test_augmented_crops_keep_labels_on_their_pixels_and_find_sparse_labels():
+    labels = np.full((20, 500), -1, np.int16)
+    labels[3:9, 400:404], labels[9:11, 400:407] = 0, 1
+    tile = Tile(np.zeros((1, 20, 500)), labels=labels, channels=labels[None])
+    for inputs, cropped in islice(Crops([tile], ENCODING, 2, RECIPE, seed=0), 10):
+        assert (cropped >= 0).flatten(1).any(dim=1).all()
+        assert torch.equal(inputs[:, 1][cropped >= 0].long(), cropped[cropped >= 0])
