@@ -19,7 +19,7 @@ _ANY_CRS = "EPSG:3857"
 
 def is_placed(grid: Grid) -> bool:
     """Whether the grid has map coordinates, if only from a world file that names no CRS."""
-    return grid.transform != Affine.identity()[:6]
+    return grid.transform != (1, 0, 0, 0, 1, 0)
 
 
 def bounds_of(grid: Grid) -> tuple[float, float, float, float]:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from pyproj import CRS, Transformer
 
 CRS84 = "OGC:CRS84"
+# Naming no datum spares the search for a shift, which no length depends on.
+GEOCENTRIC = "+proj=geocent +ellps=WGS84"
 # A projection that errs by less is taken at its word, as a surveyor would: 40 pixels of 0.5 m are 10 m².
 NOMINAL_TOLERANCE = 0.01
 LATTICE = 129
@@ -138,7 +140,7 @@ def _crs(text: str) -> "CRS":
     from pyproj import CRS
 
     crs = CRS.from_user_input(text)
-    return crs.to_2d() if len(crs.axis_info) > 2 else crs
+    return crs.sub_crs_list[0] if crs.is_compound else crs
 
 
 @lru_cache(maxsize=16)
@@ -149,31 +151,25 @@ def _transformer(source: str, target: str) -> "Transformer":
 
 
 @lru_cache(maxsize=16)
-def _to_geocentric(source: str) -> "Transformer":
-    from pyproj import Transformer
-    from pyproj.crs import GeocentricCRS
-
-    # Staying on the CRS's own datum spares the search for a shift, which no length depends on.
-    return Transformer.from_crs(_crs(source), GeocentricCRS(datum=_crs(source).datum), always_xy=True)
-
-
-@lru_cache(maxsize=16)
 def _is_survey_grid(crs: str) -> bool:
     """Web Mercator is true nowhere, not even on the equator."""
     return _crs(crs).is_projected and "Pseudo Mercator" not in _crs(crs).to_wkt()
 
 
 def _geocentric(grid: Grid, x: Array, y: Array) -> Array:
-    return np.stack(_to_geocentric(str(grid.crs)).transform(x, y, np.zeros_like(x)), axis=-1)
+    return np.stack(_transformer(str(grid.crs), GEOCENTRIC).transform(x, y, np.zeros_like(x)), axis=-1)
 
 
 def _sampled(grid: Grid, count: int) -> Array:
-    """The true scale at count x count pixel centres, from corner to corner."""
-    columns, rows = np.meshgrid(np.linspace(0.5, grid.width - 0.5, count), np.linspace(0.5, grid.height - 0.5, count))
-    offsets = np.array([[0.25, -0.25, 0, 0], [0, 0, 0.25, -0.25]])[..., None, None]
-    right, left, below, above = _geocentric(grid, *to_map(grid, columns + offsets[0], rows + offsets[1]))
+    """The true scale at count x count points, from corner to corner."""
+    columns, rows = np.meshgrid(np.linspace(0, grid.width, count), np.linspace(0, grid.height, count))
+    # Short steps to either side, which stay on the grid since it may end at a pole.
+    sides = np.array([-0.125, 0.125])[:, None, None]
+    x, y = np.clip(columns + sides, 0, grid.width), np.clip(rows + sides, 0, grid.height)
+    left, right = _geocentric(grid, *to_map(grid, x, rows))
+    above, below = _geocentric(grid, *to_map(grid, columns, y))
     with np.errstate(invalid="ignore", divide="ignore"):
-        steps = _steps(2 * (right - left), 2 * (below - above))
+        steps = _steps((right - left) / (x[1] - x[0])[..., None], (below - above) / (y[1] - y[0])[..., None])
     # The corners of a world map can lie off the earth; they borrow the scale of the nearest sample on it.
     off_earth = ~np.isfinite(steps).all(axis=0)
     if off_earth.any() and not off_earth.all():
@@ -196,7 +192,7 @@ def _agrees(nominal: Array, true: Array) -> bool:
 
 
 def _lattice_position(coordinates: Array, size: int) -> Array:
-    position: Array = np.clip((coordinates - 0.5) * ((LATTICE - 1) / max(size - 1, 1)), 0, LATTICE - 1 - 1e-9)
+    position: Array = np.clip(coordinates * ((LATTICE - 1) / size), 0, LATTICE - 1 - 1e-9)
     return position
 
 
