@@ -7,8 +7,7 @@ import numpy as np
 from kgseg.kg.scene import Array, Mask
 
 # A pixel is dark below this share of the usual brightness of its class, or of all open ground.
-DARK_FOR_CLASS = 0.68
-DARK_FOR_SCENE = 0.5
+DARK = 0.7
 # Pixels by which a predicted outline may miss the true one.
 SLACK = 2
 SAMPLE_SIDE = 64
@@ -31,20 +30,22 @@ class Fall(NamedTuple):
 def find_shade(image: Array, ids: Array, labels: Array, suspect: Mask, tall: Mask, low: Mask) -> tuple[Mask, Mask]:
     """The dark pixels, and those of them that are `low` and in the shadow of something `tall`.
 
-    `labels` and `suspect` have an entry for each region id.
+    `labels` and `suspect` have an entry for each region id, and for 0, which is unlabelled.
     """
     brightness = image[:3].sum(axis=0, dtype=np.float32)
+    # Unlabelled ground can lie in shadow too, but the black margin of an image cannot.
+    low = low | ((ids == 0) & (brightness > 0))
     stride = max(1, int(np.sqrt(min(ids.shape) / SAMPLE_SIDE) * 2))
     sample = np.s_[::stride, ::stride]
     usable = low[sample] & np.isfinite(brightness[sample])
     sampled_ids, levels = ids[sample][usable], brightness[sample][usable]
     if not len(levels):
         return np.zeros_like(low), np.zeros_like(low)
-    scene_limit = DARK_FOR_SCENE * _sunlit(levels)
+    scene_limit = DARK * _sunlit(levels)
     class_limits = np.full(labels.max() + 1, scene_limit, np.float32)
     sampled_labels = labels[sampled_ids]
     for label in np.flatnonzero(np.bincount(sampled_labels)):
-        class_limits[label] = DARK_FOR_CLASS * _sunlit(levels[sampled_labels == label])
+        class_limits[label] = DARK * _sunlit(levels[sampled_labels == label])
     limits = np.maximum(class_limits[labels], scene_limit)
     dark = brightness < limits.take(ids)
 
@@ -52,16 +53,17 @@ def find_shade(image: Array, ids: Array, labels: Array, suspect: Mask, tall: Mas
     if fall is None:
         return dark, np.zeros_like(low)
     # A lake is dark by nature. It differs from a shadow that was taken for water in reaching out of every lee.
-    lee = behind(grown(tall, SLACK), np.ones_like(low), fall)
+    lee = grown(behind(tall, np.ones_like(low), fall), SLACK)
     exposed = np.bincount(ids[sample][~lee[sample]], minlength=len(labels)).astype(bool) & ~suspect
     shaded = low & (brightness < np.where(exposed, class_limits[labels], limits).take(ids))
-    return dark, shaded & grown(shaded & behind(grown(tall, SLACK), shaded, fall), SLACK)
+    return dark, shaded & grown(shaded & behind(tall, shaded, fall), SLACK)
 
 
 def estimate_fall(tall: Mask, dark: Mask, lit: Mask) -> Fall | None:
     """The direction in which rays from the outlines of tall things meet most dark and least lit ground, if any does."""
     margin = _DISTANCES[-1]
-    evidence = np.pad(dark.view(np.int8) - lit.view(np.int8), margin)
+    # Dark counts double: outlines are loose and heights differ, so some of the right rays meet lit ground.
+    evidence = np.pad(2 * dark.view(np.int8) - lit.view(np.int8), margin)
     outline = np.flatnonzero(tall & grown(~tall, 1))
     if not len(outline):
         return None
@@ -79,6 +81,8 @@ def estimate_fall(tall: Mask, dark: Mask, lit: Mask) -> Fall | None:
 def behind(tall: Mask, passable: Mask, fall: Fall) -> Mask:
     """What a ray from a tall pixel reaches over passable ones, up to about four times the usual length."""
     reached, step = tall, 1
+    for _ in range(SLACK):
+        reached = reached | shifted(reached, fall.down, fall.right)
     while step <= 2 * fall.length:
         reached = reached | (passable & shifted(reached, step * fall.down, step * fall.right))
         passable = passable & shifted(passable, step * fall.down, step * fall.right)

@@ -124,6 +124,9 @@ def _trees(cover: Array, density: Array, random: np.random.Generator) -> Array:
     y, x = np.indices(cover.shape)
     cells = (len(cover) - 1) // TREE_SPACING + 1
     chance, radius, height, down, right = random.random((5, cells, cells))[:, y // TREE_SPACING, x // TREE_SPACING]
-    distance = np.hypot(y % TREE_SPACING - 7 - 6 * down, x % TREE_SPACING - 7 - 6 * right)
-    crown = (distance < 4 + 3 * radius) & (chance < density) & (cover == Cover.VEGETATION)
+    row = y // TREE_SPACING * TREE_SPACING + (7 + 6 * down).astype(int)
+    column = x // TREE_SPACING * TREE_SPACING + (7 + 6 * right).astype(int)
+    trunk = np.minimum(row, len(cover) - 1), np.minimum(column, len(cover) - 1)
+    grows = (chance < density[trunk]) & (cover[trunk] == Cover.VEGETATION)
+    crown = grows & (np.hypot(y - row, x - column) < 4 + 3 * radius) & (cover == Cover.VEGETATION)
     return np.asarray(crown * (4 + 5 * height))
