@@ -5,6 +5,7 @@ import sys
 import typer
 
 from kgseg.cli.console import complain
+from kgseg.cli.start import doctor, init
 from kgseg.ontology.errors import InputError
 
 app = typer.Typer(
@@ -14,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in ():
+for command in (init, doctor):
     app.command()(command)
 
 
