@@ -49,6 +49,7 @@ HAS_CONTACT = OC + "hasContact"
 CONTACT_WITH = OC + "contactWith"
 
 REGION_ID = OC + "regionId"
+FEATURE_ID = OC + "featureId"
 PIXEL_COUNT = OC + "hasPixelCount"
 CERTAINTY = OC + "hasCertainty"
 IS_CUT = OC + "isCut"
