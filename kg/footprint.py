@@ -1,0 +1,89 @@
+"""The part of the graph that a query or shape can touch. When in doubt, it is all of it."""
+
+from dataclasses import dataclass
+from itertools import takewhile
+
+from kgseg.kg.sparql_tokens import Token
+from kgseg.kg.triples import TYPE
+from kgseg.ontology.vocabulary import RDF
+
+
+@dataclass(frozen=True)
+class Footprint:
+    # Predicates whose triples are needed, and classes whose members are.
+    terms: frozenset[str] = frozenset()
+    any_class: bool = False
+    # Nodes whose own triples are all needed.
+    described: frozenset[str] = frozenset()
+    everything: bool = False
+    # Whether a row's number may stand in for its WKT, which then need not be written.
+    defers_wkt: bool = False
+
+    def __or__(self, other: "Footprint") -> "Footprint":
+        return Footprint(
+            self.terms | other.terms,
+            self.any_class or other.any_class,
+            self.described | other.described,
+            self.everything or other.everything,
+        )
+
+    def has(self, predicate: str) -> bool:
+        return self.everything or predicate in self.terms
+
+    def has_class(self, iri: str) -> bool:
+        return self.everything or (TYPE in self.terms and (self.any_class or iri in self.terms))
+
+
+EVERYTHING = Footprint(everything=True)
+
+
+def query_footprint(tokens: list[Token]) -> Footprint:
+    """What a SPARQL query can touch."""
+    named = {token.value for token in tokens if token.kind == "iri" and token.place == "pattern"}
+    footprint = Footprint(frozenset({*named, RDF + "first", RDF + "rest"}))
+    for at, token in enumerate(tokens):
+        if token.kind == "name":
+            return EVERYTHING
+        if token.is_a("DESCRIBE"):
+            footprint |= _described(list(takewhile(lambda t: t.is_term or t.is_a("*"), tokens[at + 1 :])))
+        elif token.place == "pattern":
+            footprint |= _beyond_its_name(tokens, at)
+    return footprint
+
+
+def _beyond_its_name(tokens: list[Token], at: int) -> Footprint:
+    """What a token among triples touches, other than the triples of the predicates that the query names."""
+    before, token, after = tokens[at - 1 : at + 2]
+    if token.is_a("!", "<", "~"):
+        return EVERYTHING
+    if token.kind == "iri" and token.value == TYPE:
+        return Footprint(any_class=before.is_a("^") or not _constant_objects(tokens[at + 1 :]))
+    # SHACL puts the shape's own path in the place of $PATH.
+    is_variable = token.kind == "variable" and token.value != "$PATH"
+    if is_variable and (after.is_term or after.is_a("[", "(", "+", "-")) and not _starts_triple(before):
+        return _described([before]) if _starts_triple(tokens[at - 2]) else EVERYTHING
+    # A path of length zero matches every node of the graph, unless a step or a constant ties it down.
+    if token.is_a("*", "?") and not (before.kind == "iri" and tokens[at - 2].is_a("/")):
+        if objects := _constant_objects(tokens[at + 1 :]):
+            return _described(objects)
+        return _described([tokens[at - 2]]) if _starts_triple(tokens[at - 3]) else EVERYTHING
+    return Footprint()
+
+
+def _described(nodes: list[Token]) -> Footprint:
+    if all(node.kind == "iri" for node in nodes):
+        return Footprint(described=frozenset(node.value for node in nodes))
+    return EVERYTHING
+
+
+def _starts_triple(before: Token) -> bool:
+    return before.is_a("{", ".", "}") or (before.is_a(")") and before.place == "expression")
+
+
+def _constant_objects(tokens: list[Token]) -> list[Token]:
+    """The list of objects that these tokens start with, if all of them are IRIs."""
+    count = 1
+    while tokens[count].is_a(","):
+        count += 2
+    objects = tokens[:count:2]
+    return objects if all(token.kind == "iri" for token in objects) else []

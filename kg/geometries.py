@@ -1,0 +1,107 @@
+"""The geometry of a graph's individuals. A region's polygon is traced from the raster when first asked for."""
+
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from kgseg.kg.footprint import Footprint
+from kgseg.kg.grid import Grid
+from kgseg.kg.ground import is_on_earth, to_crs84
+from kgseg.kg.scene import Array, Scene
+from kgseg.kg.triples import TYPE, row_nodes, statements
+from kgseg.ontology.errors import InputError
+from kgseg.ontology.model import Ontology
+from kgseg.ontology.roles import data_subproperties
+from kgseg.ontology.vocabulary import GEO, RUN, SF
+
+AS_WKT, WKT_LITERAL = GEO + "asWKT", GEO + "wktLiteral"
+# The datatype of a literal that holds a row's number in the place of its WKT.
+DEFERRED_WKT = RUN + "deferredWKT"
+# Decimal places of a written coordinate: a tenth of a millimetre in degrees.
+PRECISION = 9
+
+_LINKS = (GEO + "hasGeometry", GEO + "hasDefaultGeometry")
+_CLASSES = (GEO + "Geometry", GEO + "SpatialObject", SF + "Geometry")
+_FORMS = ("Point", "LineString", "Polygon", "MultiPoint", "MultiLineString", "MultiPolygon", "GeometryCollection")
+GEOMETRY_TERMS = (*_LINKS, *_CLASSES, *(SF + form for form in _FORMS), AS_WKT, WKT_LITERAL)
+
+
+class Geometries:
+    def __init__(self, maps: Sequence[Grid], scene: Scene, region_ids: Callable[[int], Array]) -> None:
+        self.maps, self._scene, self._region_ids = maps, scene, region_ids
+        self._shapes = np.full(len(scene), None, object)
+        for row, shape in scene.geometries.items():
+            self._shapes[row] = shape
+        self.exists = np.arange(len(scene)) < scene.region_count
+        self.exists[list(scene.geometries)] = True
+        # A layer's features are in the coordinates of the first map.
+        self.map_index = np.maximum(scene.map_index, 0)
+        self._traced: set[int] = set()
+
+    def own_crs(self, map_index: int) -> str:
+        """The IRI for the coordinates of a map that is not georeferenced."""
+        return f"{RUN}pixels{map_index + 1 if len(self.maps) > 1 else ''}"
+
+    def native(self, rows: Array) -> Array:
+        """Shapely geometries, each in the coordinates of its map."""
+        for index in set(self.map_index[rows[rows < self._scene.region_count]].tolist()) - self._traced:
+            from kgseg.kg.outlines import outlines
+
+            regions = np.flatnonzero(self.map_index[: self._scene.region_count] == index)
+            self._shapes[regions] = outlines(self._region_ids(index), self.maps[index])
+            self._traced.add(index)
+        return np.asarray(self._shapes[rows])
+
+    def published(self, rows: Array) -> Array:
+        """The same in longitude and latitude, where their map is on the earth."""
+        shapes = self.native(rows)
+        for index, here in self._by_map(rows):
+            if is_on_earth(self.maps[index]):
+                shapes[here] = to_crs84(shapes[here], self.maps[index])
+        return shapes
+
+    def wkt(self, rows: Array) -> Array:
+        """The text of each row's geo:wktLiteral."""
+        import shapely
+
+        texts: Array = shapely.to_wkt(self.published(rows), rounding_precision=PRECISION, output_dimension=2)
+        for index, here in self._by_map(rows):
+            if not is_on_earth(self.maps[index]):
+                texts[here] = f"<{self.own_crs(index)}> " + texts[here]
+        return texts
+
+    def triples(self, footprint: Footprint, rows: Array, ontology: Ontology, are_described: bool) -> Iterator[str]:
+        """The links from these rows to their geometries, and with `are_described`, the geometries' own triples."""
+        rows = rows[self.exists[rows]]
+        for predicate in filter(footprint.has, _LINKS):
+            yield statements(row_nodes(rows), predicate, row_nodes(rows, "g"))
+        if not are_described:
+            return
+        for iri in filter(footprint.has_class, _CLASSES):
+            yield statements(row_nodes(rows, "g"), TYPE, f"<{iri}>")
+        if wanted := [form for form in _FORMS if footprint.has_class(SF + form)]:
+            forms = np.full(len(self._scene), "Polygon", object)
+            forms[list(self._scene.geometries)] = [shape.geom_type for shape in self._scene.geometries.values()]
+            yield from (statements(row_nodes(rows[forms[rows] == f], "g"), TYPE, f"<{SF}{f}>") for f in wanted)
+        for predicate in filter(footprint.has, dict.fromkeys((AS_WKT, *ontology.terms.get("DataProperty", ())))):
+            if predicate == AS_WKT and footprint.defers_wkt:
+                yield statements(row_nodes(rows, "g"), AS_WKT, (f'"{r}"^^<{DEFERRED_WKT}>' for r in rows.tolist()))
+            elif AS_WKT in (predicate, *data_subproperties(ontology, predicate)):
+                yield statements(row_nodes(rows, "g"), predicate, (f'"{t}"^^<{WKT_LITERAL}>' for t in self.wkt(rows)))
+
+    def _by_map(self, rows: Array) -> Iterator[tuple[int, Array]]:
+        indices = self.map_index[rows]
+        return ((index, np.flatnonzero(indices == index)) for index in np.unique(indices).tolist())
+
+
+def read_region_ids(path: Path) -> Array:
+    import rasterio
+
+    try:
+        quietly = warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning)
+        with quietly, rasterio.open(path) as raster:
+            return np.asarray(raster.read(1))
+    except rasterio.errors.RasterioIOError:
+        raise InputError(f"{path} is missing or damaged, and geometry comes from it. Run kgseg reason again.") from None
