@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import segmentation_models_pytorch as smp
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -61,7 +62,15 @@ def tiny(bands: int, classes: int, pretrained: bool) -> Segmenter:
 
 def _segmenter(trunk: Pyramid, width: int, classes: int) -> Segmenter:
     # Whole channels are dropped: on a processor, drawing a mask per pixel costs as much as the decoder.
-    return Segmenter(trunk, nn.Dropout2d(0.05), nn.Conv2d(width, classes, 1))
+    return Segmenter(trunk, nn.Dropout2d(0.05), _doubling(width, classes))
+
+
+def _doubling(width: int, classes: int) -> nn.Module:
+    """An output layer at twice its input's resolution. It starts as bilinear resizing, and can learn sharper edges."""
+    layer = nn.ConvTranspose2d(width, classes, 4, stride=2, padding=1)
+    taps = torch.tensor([0.25, 0.75, 0.75, 0.25])
+    layer.weight = nn.Parameter(torch.randn(width, classes, 1, 1) / (3 * width) ** 0.5 * torch.outer(taps, taps))
+    return layer
 
 
 def _convolution(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:

@@ -10,7 +10,9 @@ WARM_UP = 0.04
 class Recipe:
     """The defaults are for the most accuracy per minute on a few processor cores."""
 
-    learning_rate: float = 1.5e-3
+    learning_rate: float = 1e-2
+    # The share of that rate for the trunk's `encoder`: pretrained layers need small steps, and new ones large.
+    encoder_rate: float = 0.12
     # Warm up, then fall linearly to zero as the budget runs out.
     anneal: bool = True
     weight_decay: float = 0.05

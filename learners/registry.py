@@ -14,6 +14,7 @@ from kgseg.learners.unet import paper_unet
 
 DEFAULT = "fast"
 ENTRY_POINTS = "kgseg.learners"
+DECODER = (128, 96, 64, 48)
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Learner:
     # Called with the number of bands, the number of classes, and whether pretrained weights may be fetched.
     network: Callable[[int, int, bool], Segmenter]
     recipe: Recipe = field(default_factory=Recipe)
+    # The learner to use if this one's pretrained weights cannot be had, as behind a mirror with few models.
+    substitute: str | None = None
 
     def build(self, bands: int, extra_channels: int, classes: int, pretrained: bool) -> Segmenter:
         network = self.network(bands, classes, pretrained)
@@ -31,10 +34,11 @@ class Learner:
 
 
 BUILT_IN = {
-    "fast": Learner(partial(on_timm, "resnet18", (128, 96, 64, 32, 16))),
-    "tiny": Learner(tiny, Recipe(learning_rate=1e-2, crop=96)),
+    "fast": Learner(partial(on_timm, "convnext_atto.d2_in1k", DECODER), Recipe(encoder_rate=0.03), "resnet18"),
+    "resnet18": Learner(partial(on_timm, "resnet18.a1_in1k", DECODER)),
+    "tiny": Learner(tiny, Recipe(encoder_rate=1, crop=96)),
     "deeplabv3": Learner(
-        partial(from_smp, "deeplabv3", "tu-resnet50"), Recipe(learning_rate=3e-4, crop=256, window=256, epochs=100)
+        partial(from_smp, "deeplabv3", "tu-resnet50"), Recipe(learning_rate=1e-3, crop=256, window=256, epochs=100)
     ),
     "unet": Learner(
         paper_unet,
@@ -63,7 +67,7 @@ def find_learner(name: str) -> Learner:
         learner: Learner = installed[name].load()
         return learner
     if ":" in name:
-        return Learner(partial(_named_smp, name), Recipe(learning_rate=5e-4, crop=256, window=256))
+        return Learner(partial(_named_smp, name), Recipe(learning_rate=2e-3, encoder_rate=0.25, crop=256, window=256))
     names = ", ".join([*BUILT_IN, *sorted(installed.names)])
     raise ValueError(f"There is no learner '{name}'. Choose {names}, or architecture:encoder, as in fpn:tu-resnet34.")
 

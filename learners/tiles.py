@@ -88,3 +88,12 @@ def class_counts(labels: Array | None, classes: int) -> Array:
     if labels is None:
         return np.zeros(classes, np.int64)
     return np.bincount(labels[labels != UNLABELLED], minlength=classes)
+
+
+def most_probable(probabilities: Array) -> Array:
+    """The class of each pixel. A plane at a time, which is faster than `argmax` over the first axis and copies less."""
+    labels, best = np.zeros(probabilities.shape[1:], np.int16), probabilities[0].copy()
+    for index, plane in enumerate(probabilities[1:], 1):
+        labels[plane > best] = index
+        np.maximum(best, plane, out=best)
+    return labels

@@ -20,8 +20,8 @@ from kgseg.learners.metrics import Confusion
 from kgseg.learners.network import Segmenter
 from kgseg.learners.progress import progress_bar
 from kgseg.learners.recipe import Budget, Recipe
-from kgseg.learners.tiles import Encoding, Tile
-from kgseg.learners.windows import most_probable, predict_probabilities
+from kgseg.learners.tiles import Encoding, Tile, most_probable
+from kgseg.learners.windows import predict_probabilities
 
 VALIDATIONS = 10
 # Against the clock, validation may take this share of the time.
@@ -119,11 +119,19 @@ class _Lesson(LightningModule):
         return self.budget.spent(self.global_step, time.monotonic() - self.started)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.AdamW(self.parameters(), weight_decay=self.recipe.weight_decay, fused=True)
+        shares = {
+            parameter: self.recipe.encoder_rate if name.startswith("trunk.encoder.") else 1.0
+            for name, parameter in self.network.named_parameters()
+        }
+        groups = [
+            {"params": [parameter for parameter in shares if shares[parameter] == share], "share": share}
+            for share in dict.fromkeys(shares.values())
+        ]
+        return torch.optim.AdamW(groups, weight_decay=self.recipe.weight_decay, fused=True)
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         for group in self.trainer.optimizers[0].param_groups:
-            group["lr"] = self.recipe.rate(self.spent())
+            group["lr"] = group["share"] * self.recipe.rate(self.spent())
 
     def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
         inputs, labels = batch

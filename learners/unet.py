@@ -21,16 +21,15 @@ class UNet(nn.Module):
             _two_convolutions(wide + narrow, narrow) for wide, narrow in pairwise([BRIDGE, *reversed(WIDTHS)])
         )
 
-    def forward(self, inputs: Tensor) -> Tensor:
-        features: Tensor = inputs
+    def forward(self, features: Tensor) -> Tensor:
         skips = []
         for stage in self.down:
             skips.append(stage(features))
             features = functional.max_pool2d(skips[-1], 2)
-        features = self.bridge(features)
+        decoded: Tensor = self.bridge(features)
         for stage in self.up:
-            features = stage(torch.cat([functional.interpolate(features, scale_factor=2), skips.pop()], dim=1))
-        return features
+            decoded = stage(torch.cat([functional.interpolate(decoded, scale_factor=2), skips.pop()], dim=1))
+        return decoded
 
 
 def paper_unet(bands: int, classes: int, pretrained: bool) -> Segmenter:

@@ -83,12 +83,3 @@ def _spans(length: int, side: int) -> list[tuple[slice, Array]]:
     for stretch in stretches:
         total[stretch] += fade
     return [(stretch, fade / total[stretch]) for stretch in stretches]
-
-
-def most_probable(probabilities: Array) -> Array:
-    """The class of each pixel. A plane at a time, which is faster than `argmax` over the first axis and copies less."""
-    labels, best = np.zeros(probabilities.shape[1:], np.int16), probabilities[0].copy()
-    for index, plane in enumerate(probabilities[1:], 1):
-        labels[plane > best] = index
-        np.maximum(best, plane, out=best)
-    return labels

@@ -9,9 +9,9 @@ import torch
 from kgseg.learners.crops import Crops
 from kgseg.learners.recipe import Budget, Recipe
 from kgseg.learners.registry import find_learner
-from kgseg.learners.tiles import Encoding, Scaling, Tile
+from kgseg.learners.tiles import Encoding, Scaling, Tile, most_probable
 from kgseg.learners.training import fit
-from kgseg.learners.windows import most_probable, predict_probabilities
+from kgseg.learners.windows import predict_probabilities
 
 ENCODING = Encoding(Scaling([0.5], [0.5]), 1)
 RECIPE = Recipe(learning_rate=1e-2, crop=32, batch=4)

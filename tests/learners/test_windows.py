@@ -3,8 +3,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgseg.learners.tiles import Encoding, Scaling, Tile
-from kgseg.learners.windows import blend_windows, most_probable
+from kgseg.learners.tiles import Encoding, Scaling, Tile, most_probable
+from kgseg.learners.windows import blend_windows
 
 AS_IS = Encoding(Scaling([0], [1]), 0)
 CPU = torch.device("cpu")
