@@ -1,4 +1,4 @@
-"""Where the shadows lie that the ontology offers as an explanation, and the oc:Shadow individuals for them."""
+"""Where the shadows lie that the ontology offers as an explanation."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -48,15 +48,38 @@ def locate_shadows(
     dsms: Sequence[Array | None] | None = None,
 ) -> list[Array]:
     """The shadow channel of each map: 1 for shadow, -1 for certainly none, 0 for no opinion."""
-    roles = assign_roles(scene, verdict, ontology)
+    roles = _assign_roles(scene, verdict, ontology)
     raised, absent = raised_height(ontology), [None] * len(grids)
     return [
-        _shadow_channel(*roles.of_map(ids), image, None if dsm is None else above_ground(dsm, grid), raised)
+        _shadow_channel(*roles.of_map(ids), image, _heights(dsm, grid), raised)
         for ids, grid, image, dsm in zip(region_ids, grids, images or absent, dsms or absent, strict=True)
     ]
 
 
-def assign_roles(scene: Scene, verdict: Verdict, ontology: Ontology) -> Roles:
+def add_shadows(
+    scene: Scene,
+    verdict: Verdict,
+    ontology: Ontology,
+    shadow_channels: Sequence[Array],
+    region_ids: Sequence[Array],
+    grids: Sequence[Grid],
+    dsms: Sequence[Array | None] | None = None,
+) -> Scene:
+    """The scene with an oc:Shadow for each connected piece of shadow, linked to the regions it meets and is cast by."""
+    shaded = [index for index, channel in enumerate(shadow_channels) if channel.max() == SHADOW]
+    if not shaded:
+        return scene
+    from kgseg.bridges.shadow_features import with_shadows
+
+    roles, raised, parts = _assign_roles(scene, verdict, ontology), raised_height(ontology), []
+    for index in shaded:
+        heights = _heights(dsms[index] if dsms else None, grids[index])
+        tall, _ = _relief(*roles.of_map(region_ids[index]), heights, raised)
+        parts.append((index, shadow_channels[index] == SHADOW, tall))
+    return with_shadows(scene, parts, region_ids, grids)
+
+
+def _assign_roles(scene: Scene, verdict: Verdict, ontology: Ontology) -> Roles:
     """A region casts shadow if it belongs to a class that oc:Shadow must be related to, or that explains a shadow."""
     told = told_superclasses(ontology)[v.SHADOW]
     casters = {iri for parent in told if parent[0] == "ObjectSomeValuesFrom" for iri in signature(parent[2])}
@@ -81,7 +104,7 @@ def assign_roles(scene: Scene, verdict: Verdict, ontology: Ontology) -> Roles:
     )
 
 
-def relief(roles: Roles, ids: Array, heights: Array | None, raised: float) -> tuple[Mask, Mask]:
+def _relief(roles: Roles, ids: Array, heights: Array | None, raised: float) -> tuple[Mask, Mask]:
     """The pixels that can cast a shadow and those that can lie in one: by height where known, else by class."""
     tall, low = roles.casting.take(ids), roles.low.take(ids)
     if heights is None:
@@ -92,7 +115,7 @@ def relief(roles: Roles, ids: Array, heights: Array | None, raised: float) -> tu
 
 
 def _shadow_channel(roles: Roles, ids: Array, image: Array | None, heights: Array | None, raised: float) -> Array:
-    tall, low = relief(roles, ids, heights, raised)
+    tall, low = _relief(roles, ids, heights, raised)
     if image is not None:
         dark, shadow = find_shade(image, ids, roles.labels, roles.suspect, tall, low)
         ruled_out = ~dark & (ids > 0)
@@ -100,3 +123,7 @@ def _shadow_channel(roles: Roles, ids: Array, image: Array | None, heights: Arra
         beside_taller = np.bincount(ids[low & grown(tall, 1)], minlength=len(roles.low)) > 0
         shadow, ruled_out = low & (roles.explained & beside_taller).take(ids), tall & ~roles.suspect.take(ids)
     return np.asarray(shadow.view(np.int8) - (ruled_out & ~shadow).view(np.int8))
+
+
+def _heights(dsm: Array | None, grid: Grid) -> Array | None:
+    return None if dsm is None else above_ground(dsm, grid)
