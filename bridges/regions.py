@@ -13,6 +13,8 @@ from kgseg.kg.ground import Scale, scale_of
 from kgseg.kg.scene import Array, Kind, Links, Scene, stack_columns, stack_links
 from kgseg.ontology import vocabulary as v
 
+LISTED_FEATURES = 10
+
 
 def find_regions(
     maps: Sequence[LabelMap], classes: Sequence[str], dsms: Sequence[Array | None] | None = None
@@ -43,6 +45,8 @@ def _survey(label_map: LabelMap, classes: tuple[str, ...], dsm: Array | None, fi
         values[v.CERTAINTY], probabilities = means[np.arange(spans.count), label], means.astype(np.float32)
     if dsm is not None:
         values |= _heights(dsm, spans, contacts)
+    if label_map.feature_ids is not None:
+        values[v.FEATURE_ID] = _feature_ids(label_map.feature_ids, region_ids, first_row, spans.count)
     source, target = contacts.source + first_row, contacts.target + first_row
     shared = {v.SHARED_LENGTH: scale.rounded(contacts.length)} if scale.is_known else {}
     links = {
@@ -98,6 +102,14 @@ def _heights(dsm: Array, spans: Spans, contacts: Contacts) -> dict[str, Array]:
     np.fmin.at(lowest, contacts.source, mean[contacts.target])
     np.fmin.at(lowest, contacts.target, mean[contacts.source])
     return {v.MEAN_HEIGHT: mean.round(3), v.RELATIVE_ELEVATION: np.maximum(mean - lowest, 0).round(3)}
+
+
+def _feature_ids(feature_ids: Array, region_ids: Array, first_row: int, count: int) -> Array:
+    """As text, the ids of the polygons that each region was drawn from: the first few, if it merges many."""
+    begins = (np.diff(feature_ids, prepend=-1) != 0) & (region_ids > 0) & (feature_ids >= 0)
+    rows, ids = np.unique(np.stack([region_ids[begins] - first_row - 1, feature_ids[begins]]), axis=1)
+    groups = np.split(ids, np.searchsorted(rows, np.arange(1, count)))[:count]
+    return np.array([" ".join(map(str, group[:LISTED_FEATURES])) for group in groups], str)
 
 
 def _summed(band: Array, spans: Spans, dtype: type[np.generic]) -> Array:

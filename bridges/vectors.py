@@ -8,6 +8,7 @@ import numpy as np
 import shapely
 
 from kgseg.bridges.alignment import is_placed
+from kgseg.bridges.topology import made_valid
 from kgseg.kg.grid import Grid
 from kgseg.kg.ground import is_on_earth, reprojected
 from kgseg.kg.scene import Array
@@ -35,7 +36,7 @@ class Features:
         if not self.crs or not onto.crs or not is_on_earth(onto):
             return self
         moved = reprojected(self.geometries, self.crs, onto.crs)
-        return replace(self, geometries=moved if moved is self.geometries else _repaired(moved), crs=onto.crs)
+        return replace(self, geometries=moved if moved is self.geometries else made_valid(moved), crs=onto.crs)
 
     def field(self, name: str | None) -> Array:
         """The values of a field, whatever the letter case of its name."""
@@ -67,7 +68,7 @@ def read_vectors(path: Path) -> Features:
             f"{file} cannot be read as a vector file: it is truncated, incomplete or of another format. "
             f"Copy or export it again. GDAL says: {error}"
         ) from None
-    geometries = _repaired(shapely.from_wkb(wkb, on_invalid="fix"))
+    geometries = _without_collections(made_valid(shapely.from_wkb(wkb, on_invalid="fix")))
     if shapely.is_empty(geometries).all():
         raise InputError(f"{path} has no feature with a geometry. Give a layer that has some.")
     crs = meta["crs"]
@@ -100,9 +101,10 @@ def _chosen_layer(file: Path, wanted: str | None) -> str:
     raise InputError(f"{file} has the layers {', '.join(names)}. Name one of them, as in {file}:{names[0]}")
 
 
-def _repaired(geometries: Array) -> Array:
-    """Valid geometries: a bow tie becomes its two triangles, and what lies beyond a projection's reach is empty."""
-    geometries = np.where(np.isfinite(shapely.bounds(geometries)).all(axis=1), geometries, shapely.Polygon())
-    invalid = ~shapely.is_valid(geometries)
-    geometries[invalid] = shapely.make_valid(geometries[invalid], method="structure", keep_collapsed=False)
+def _without_collections(geometries: Array) -> Array:
+    """Of a mixed collection, as clipping leaves them, only the parts of the highest dimension."""
+    for position in np.flatnonzero(shapely.get_type_id(geometries) == shapely.GeometryType.GEOMETRYCOLLECTION):
+        parts = shapely.get_parts(geometries[position])
+        dimensions = shapely.get_dimensions(parts)
+        geometries[position] = shapely.union_all(parts[dimensions == dimensions.max()])
     return geometries

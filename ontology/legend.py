@@ -8,7 +8,7 @@ from pathlib import Path
 
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.model import Ontology
-from kgseg.ontology.tables import Row, read_table, write_table
+from kgseg.ontology.tables import Row, read_table, write_csv
 from kgseg.ontology.vocabulary import COLOR
 
 BUILT_IN = Path(__file__).parent / "legends"
@@ -69,7 +69,8 @@ def write_legend(legend: Legend, path: Path) -> None:
     """Write a file that reads back as the same legend."""
     described = dict(enumerate(zip(legend.classes, legend.names, legend.colors, strict=True)))
     rows = ((value, *described.get(index, ("", "", ""))) for value, index in legend.values.items())
-    write_table(path, ("value", "class", "name", "color"), rows)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        write_csv(file, ("value", "class", "name", "color"), rows)
 
 
 def legend_value(text: str) -> int | str:
