@@ -62,12 +62,20 @@ class Sample:
 
 @dataclass(frozen=True)
 class Dataset:
+    # Every labelled image, whole; and the tiles of each split, which may be blocks of them.
+    images: list[Sample]
     splits: dict[str, list[Sample]]
     # How it was split, in words; and whether the data set itself names a test split.
     method: str
     has_own_test: bool
     bands: Sequence[int] | None
     warnings: list[str]
+
+    def digests(self) -> tuple[list[str], list[str]]:
+        """Those of the images that training sees, wholly or in part; and those of the test tiles."""
+        held_out = dict.fromkeys(sample.digest for sample in self.splits["test"])
+        used = {sample.digest for sample in self.splits["train"] + self.splits["val"]}
+        return [i.digest for i in self.images if i.digest in used or i.digest not in held_out], list(held_out)
 
 
 def read_dataset(
@@ -83,7 +91,7 @@ def read_dataset(
         raise InputError(f"{source} labels no valid pixel of the images. Check the legend, and that they overlap.")
     given = {name: [sample for split, sample in read if (split or "train") == name] for name in SPLITS}
     splits, method = _complete(given, len(legend.classes), seed, is_scene=source.folder is None)
-    return Dataset(splits, method, has_own_test, bands, warnings)
+    return Dataset([sample for _, sample in read], splits, method, has_own_test, bands, warnings)
 
 
 def read_sample(files: Sequence[Path], bands: Sequence[int] | None, pixel_size: float | None) -> Sample:

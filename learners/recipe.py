@@ -20,8 +20,8 @@ class Recipe:
     # The side of a training crop, and the largest side that is predicted in one piece.
     crop: int = 160
     window: int = 512
-    # How often each labelled pixel is seen, on average, when no budget is given.
-    epochs: int = 30
+    # How often each pixel is seen, on average, when no budget is given.
+    epochs: int = 10
     # Flips, quarter turns, brightness and contrast, and crops drawn towards rare classes.
     augment: bool = True
     # Median-frequency weights in the cross-entropy.
@@ -37,9 +37,9 @@ class Recipe:
             return self.learning_rate
         return self.learning_rate * max(min(spent / WARM_UP, (1 - spent) / (1 - WARM_UP)), 0.01)
 
-    def steps(self, labelled_pixels: int) -> int:
+    def steps(self, pixels: int) -> int:
         """The steps that make up `epochs`; a small data set still gets enough to learn from."""
-        return max(math.ceil(self.epochs * labelled_pixels / (self.batch * self.crop**2)), 300)
+        return max(math.ceil(self.epochs * pixels / (self.batch * self.crop**2)), 300)
 
 
 @dataclass(frozen=True)

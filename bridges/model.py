@@ -1,0 +1,152 @@
+"""A trained model, and the self-contained folder that holds it: safetensors and text, never a pickle."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError
+from safetensors.torch import load, save
+
+from kgseg.bridges.datasets import Sample
+from kgseg.kg.folders import check_format, replacing
+from kgseg.kg.run import ontology_from_json
+from kgseg.learners.network import Segmenter
+from kgseg.learners.registry import find_learner
+from kgseg.learners.tiles import Encoding, Scaling
+from kgseg.ontology.errors import InputError
+from kgseg.ontology.legend import Legend, read_legend, write_legend
+from kgseg.ontology.model import Ontology
+
+FORMAT = 1
+# An image of another type whose values are so many times larger or smaller is in other units.
+OTHER_SCALE = 8
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What the networks take."""
+
+    # The number of bands in the training files, those chosen of them (from 1; None is all), and their type.
+    file_bands: int
+    bands: list[int] | None
+    dtype: str
+    scaling: Scaling
+    # The names of the extra channels, which follow the bands.
+    channels: list[str]
+    pixel_size: float | None
+    # The largest side that is predicted in one piece.
+    window: int
+
+    @property
+    def encoding(self) -> Encoding:
+        return Encoding(self.scaling, len(self.channels))
+
+    def check(self, sample: Sample, name: str, are_chosen: bool) -> None:
+        """Refuse an image of another kind than the training images. `are_chosen` if the user named its bands."""
+        pixels = sample.tile.pixels
+        count, expected = (len(pixels), len(self.scaling.mean)) if are_chosen else (sample.file_bands, self.file_bands)
+        if count != expected:
+            raise InputError(
+                f"{name} gives {count} bands, but the model was trained on {expected}. Give the same bands in the "
+                f"same order, or choose the {len(self.scaling.mean)} that it uses with --bands."
+            )
+        if pixels.dtype.name != self.dtype and (values := sample.tile.sample()).size:
+            typical, usual = np.abs(values).mean(), np.hypot(self.scaling.mean, self.scaling.deviation).mean()
+            if typical and not usual / OTHER_SCALE < typical < usual * OTHER_SCALE:
+                raise InputError(
+                    f"{name} is {pixels.dtype} with values around {typical:.3g}, but the model was trained on "
+                    f"{self.dtype} around {usual:.3g}. Convert it to the scale of the training images."
+                )
+
+
+@dataclass(frozen=True)
+class Model:
+    learner: str
+    inputs: Inputs
+    ontology: Ontology
+    legend: Legend
+    # One for each round.
+    networks: list[Segmenter]
+    seed: int
+    # Digests of the images that took part in training or validation, and of the tiles kept for the test.
+    seen: list[str]
+    held_out: list[str]
+    # The folder's name and a hash of the weights; empty until the model is loaded from a folder.
+    identity: str = ""
+
+
+@contextmanager
+def as_bad_input() -> Iterator[None]:
+    """Learners know nothing of kgseg's errors, and refuse with ValueError."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def weights_of(network: Segmenter, notes: dict[str, str] | None = None) -> bytes:
+    """The content of a safetensors file."""
+    return save({name: value.cpu().contiguous() for name, value in network.state_dict().items()}, notes)
+
+
+def save_model(model: Model, folder: Path, metrics: dict[str, Any]) -> None:
+    with replacing(folder, "model", FORMAT) as fresh:
+        hashes = []
+        for number, network in enumerate(model.networks, 1):
+            weights = weights_of(network)
+            _weights_path(fresh, number).write_bytes(weights)
+            hashes.append(hashlib.sha256(weights).hexdigest())
+        (fresh / "shapes").mkdir()
+        shapes = [f"shapes/{number}-{Path(file).name}" for number, file in enumerate(model.ontology.shapes, 1)]
+        for file, copy in zip(model.ontology.shapes, shapes, strict=True):
+            shutil.copyfile(file, fresh / copy)
+        write_legend(model.legend, fresh / "legend.csv")
+        documents = {
+            "model": {"learner": model.learner, "seed": model.seed, "inputs": asdict(model.inputs), "weights": hashes},
+            "ontology": asdict(model.ontology) | {"shapes": shapes},
+            "metrics": metrics,
+            "split": {"seen": model.seen, "held_out": model.held_out},
+        }
+        for name, content in documents.items():
+            (fresh / f"{name}.json").write_text(json.dumps(content, indent=1), encoding="utf-8")
+
+
+def load_model(folder: Path | str) -> Model:
+    """Read a folder that `train` wrote. Nothing is downloaded, and nothing outside the folder is read."""
+    folder = Path(folder)
+    check_format(folder, "model", FORMAT)
+    try:
+        return _load(folder)
+    except (KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
+        raise InputError(f"{folder} is damaged ({str(error)[:200]}). Copy it again, or train again.") from None
+
+
+def _load(folder: Path) -> Model:
+    saved, knowledge, split = (
+        json.loads((folder / f"{name}.json").read_bytes()) for name in ("model", "ontology", "split")
+    )
+    inputs = Inputs(**saved["inputs"] | {"scaling": Scaling(**saved["inputs"]["scaling"])})
+    ontology = ontology_from_json(knowledge)
+    ontology = replace(ontology, shapes=tuple(str(folder / "shapes" / Path(file).name) for file in ontology.shapes))
+    legend = read_legend(folder / "legend.csv", ontology)
+    with as_bad_input():
+        learner = find_learner(saved["learner"])
+    networks = []
+    for number, expected in enumerate(saved["weights"], 1):
+        weights = _weights_path(folder, number).read_bytes()
+        if hashlib.sha256(weights).hexdigest() != expected:
+            raise ValueError(f"the weights of round {number} are not those that were saved")
+        networks.append(learner.build(len(inputs.scaling.mean), len(inputs.channels), len(legend.classes), False))
+        networks[-1].load_state_dict(load(weights))
+    identity = f"{folder.resolve().name} sha256:{hashlib.sha256(''.join(saved['weights']).encode()).hexdigest()}"
+    return Model(saved["learner"], inputs, ontology, legend, networks, saved["seed"], **split, identity=identity)
+
+
+def _weights_path(folder: Path, number: int) -> Path:
+    return folder / f"round-{number}.safetensors"

@@ -1,0 +1,106 @@
+"""One round, the same in training and prediction: a network predicts, and the referee's verdict becomes channels."""
+
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+
+from kgseg.bridges.channels import CHANNEL_NAMES
+from kgseg.bridges.datasets import Sample
+from kgseg.bridges.maps import LabelMap
+from kgseg.bridges.model import Model
+from kgseg.bridges.referee import Referee
+from kgseg.bridges.scores import Score, Scorer
+from kgseg.bridges.spool import Spool
+from kgseg.learners.network import Segmenter
+from kgseg.learners.progress import progress_bar
+from kgseg.learners.tiles import UNLABELLED, Tile, most_probable
+from kgseg.learners.windows import predict_probabilities
+from kgseg.ontology.errors import InputError
+
+# The referee has a fixed cost per call, so it is given as many maps as this many probabilities make.
+PROBABILITIES_PER_REVIEW = 2**26
+
+
+class Rounds:
+    """Runs a model's networks with its referee. Only a batch of probabilities is ever in memory."""
+
+    def __init__(self, model: Model) -> None:
+        if unknown := [name for name in model.inputs.channels if name not in CHANNEL_NAMES]:
+            raise InputError(f"There is no channel '{unknown[0]}'. Choose among {', '.join(CHANNEL_NAMES)}.")
+        self.model = model
+        self.referee_seconds = 0.0
+
+    @cached_property
+    def referee(self) -> Referee:
+        started = time.monotonic()
+        referee = Referee(self.model.ontology, self.model.legend)
+        self.referee_seconds += time.monotonic() - started
+        return referee
+
+    def predict(self, network: Segmenter, samples: Iterable[Sample]) -> Iterator[tuple[Sample, LabelMap]]:
+        inputs = self.model.inputs
+        # Not `tee`, which frees its items only in blocks of dozens: far too many scenes to hold.
+        waiting: deque[Sample] = deque()
+
+        def tiles() -> Iterator[Tile]:
+            for sample in samples:
+                waiting.append(sample)
+                yield sample.tile
+
+        for probabilities in predict_probabilities(network, tiles(), inputs.encoding, inputs.window):
+            sample, labels = waiting.popleft(), most_probable(probabilities)
+            if sample.tile.valid is not None:
+                labels[~sample.tile.valid] = UNLABELLED
+            yield sample, LabelMap(sample.grid, labels, probabilities)
+
+    def review(self, network: Segmenter, samples: Iterable[Sample], scorer: Scorer | None = None) -> Iterator[Sample]:
+        """The samples with the channels for the next round. Their labels go to the scorer and never to the referee."""
+        batch, size = [], 0
+        for sample, prediction in self.predict(network, samples):
+            batch.append((sample, prediction))
+            size += prediction.labels.size * len(self.model.legend.classes)
+            if size >= PROBABILITIES_PER_REVIEW:
+                yield from self._review_batch(batch, scorer)
+                batch, size = [], 0
+        if batch:
+            yield from self._review_batch(batch, scorer)
+
+    def before_last(self, samples: Iterable[Sample]) -> Iterable[Sample]:
+        """The samples as the last network is to see them: with the channels that all earlier rounds lead to."""
+        for network in self.model.networks[:-1]:
+            samples = self.review(network, samples)
+        return samples
+
+    def score(self, network: Segmenter, samples: Iterable[Sample]) -> tuple[Score, list[Sample]]:
+        scorer = Scorer(self.model.legend.names)
+        reviewed = spooled(self.review(network, samples, scorer))
+        return scorer.score(), reviewed
+
+    def score_all(self, samples: Sequence[Sample]) -> list[Score]:
+        """Replay every round on labelled samples."""
+        scores = []
+        with progress_bar("Evaluating") as show:
+            for done, network in enumerate(self.model.networks):
+                show(done / len(self.model.networks), f"round {done + 1}")
+                score, samples = self.score(network, samples)
+                scores.append(score)
+        return scores
+
+    def _review_batch(self, batch: Sequence[tuple[Sample, LabelMap]], scorer: Scorer | None) -> list[Sample]:
+        referee, started = self.referee, time.monotonic()
+        review = referee.review([prediction for _, prediction in batch], [sample.tile.pixels for sample, _ in batch])
+        self.referee_seconds += time.monotonic() - started
+        if scorer:
+            scorer.add_verdict(review.verdict, review.scene.region_count)
+            for sample, prediction in batch:
+                assert sample.tile.labels is not None
+                scorer.add_map(sample.tile.labels, prediction.labels)
+        wanted = [CHANNEL_NAMES.index(name) for name in self.model.inputs.channels]
+        return [sample.with_channels(drawn[wanted]) for (sample, _), drawn in zip(batch, review.channels, strict=True)]
+
+
+def spooled(samples: Iterable[Sample]) -> list[Sample]:
+    """All the samples, with their channels on disk where memory would not do."""
+    spool = Spool()
+    return [s if s.tile.channels is None else s.with_channels(spool.keep(s.tile.channels)) for s in samples]

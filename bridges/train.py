@@ -1,0 +1,127 @@
+"""From a data set to a model folder."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from kgseg.bridges.checkpoint import Checkpoint
+from kgseg.bridges.datasets import Dataset, Source, read_dataset
+from kgseg.bridges.loop import Loop, Round, Settings
+from kgseg.bridges.model import Inputs, Model, as_bad_input, save_model
+from kgseg.bridges.reason import with_matching_builtins
+from kgseg.bridges.scores import Score
+from kgseg.kg.folders import check_replaceable
+from kgseg.learners.network import Segmenter
+from kgseg.learners.recipe import Recipe
+from kgseg.learners.registry import find_learner
+from kgseg.learners.tiles import Scaling, class_counts
+from kgseg.ontology.errors import InputError
+from kgseg.ontology.legend import Legend, read_legend
+from kgseg.ontology.loading import load_ontology
+from kgseg.ontology.model import Ontology
+
+
+@dataclass(frozen=True)
+class Training:
+    """What `train` did. It is also the model's metrics.json."""
+
+    split: str
+    tiles: dict[str, int]
+    rounds: list[Round]
+    # A score for each round; empty with no test split.
+    test: list[Score]
+    seconds: float
+    referee_seconds: float
+    warnings: list[str]
+
+
+def train(
+    source: Source | Path | str,
+    output: Path | str,
+    *,
+    ontology: str | Path | None = None,
+    legend: str | Path | None = None,
+    shapes: Sequence[Path] = (),
+    pixel_size: float | None = None,
+    settings: Settings | None = None,
+    started: float | None = None,
+    tell: Callable[[str], None] = lambda news: None,
+) -> Training:
+    """Train a model and write its folder. `started` is the `time.monotonic()` from which the minutes count."""
+    started, settings, output = started or time.monotonic(), settings or Settings(), Path(output)
+    source = source if isinstance(source, Source) else Source(Path(source))
+    check_replaceable(output, "model")
+    with as_bad_input():
+        find_learner(settings.learner)
+    ontology, legend = with_matching_builtins(ontology, legend)
+    knowledge = load_ontology(ontology)
+    knowledge = replace(knowledge, shapes=(*knowledge.shapes, *map(str, shapes)))
+    classes = read_legend(legend, knowledge)
+    dataset = read_dataset(source, classes, pixel_size, settings.seed)
+    tiles = {name: len(samples) for name, samples in dataset.splits.items()}
+    counts = ", ".join(f"{count:,} {name}" for name, count in tiles.items())
+    if not (tiles["train"] and tiles["val"]):
+        raise InputError(f"{source} gives too few tiles to train and validate on ({counts}). Add labelled images.")
+    tell(f"Tiles split {dataset.method}: {counts}")
+
+    bands = len(dataset.splits["train"][0].tile.pixels)
+    network, settings = _first_network(settings, bands, len(classes.classes), dataset.warnings)
+    recipe = find_learner(settings.learner).recipe
+    if settings.class_weights is not None:
+        recipe = replace(recipe, class_weights=settings.class_weights)
+    model = _untrained_model(dataset, knowledge, classes, pixel_size, recipe, settings)
+    checkpoint = Checkpoint(output, model, dataset, asdict(settings))
+    loop = Loop(model, dataset, recipe, settings, started, checkpoint, tell)
+    rounds = loop.run(network)
+    test = loop.rounds.score_all(dataset.splits["test"]) if dataset.splits["test"] else []
+
+    seconds, warnings = time.monotonic() - started, dataset.warnings + _unlearnt(dataset, classes)
+    if seconds > loop.schedule.seconds:
+        warnings.append(f"--minutes {settings.minutes:g} was too short to read, train on and score this much data.")
+    training = Training(dataset.method, tiles, rounds, test, seconds, loop.rounds.referee_seconds, warnings)
+    save_model(model, output, asdict(training))
+    checkpoint.remove()
+    return training
+
+
+def _first_network(settings: Settings, bands: int, classes: int, warnings: list[str]) -> tuple[Segmenter, Settings]:
+    """The untrained network, and the settings with the learner that it is of."""
+    learner = find_learner(settings.learner)
+    torch.manual_seed(settings.seed)
+    with as_bad_input():
+        try:
+            return learner.build(bands, len(settings.channels), classes, settings.pretrained), settings
+        except OSError as error:
+            failure = f"The pretrained weights of the learner '{settings.learner}' could not be fetched"
+            if not learner.substitute:
+                raise InputError(f"{failure}: {error}\nReach the Hugging Face hub, or pass --no-pretrained.") from None
+    warnings.append(f"{failure}, so '{learner.substitute}' was trained instead.")
+    return _first_network(replace(settings, learner=learner.substitute), bands, classes, warnings)
+
+
+def _untrained_model(
+    dataset: Dataset, ontology: Ontology, legend: Legend, pixel_size: float | None, recipe: Recipe, settings: Settings
+) -> Model:
+    training = dataset.splits["train"]
+    with as_bad_input():
+        scaling = Scaling.learn([sample.tile for sample in training])
+    inputs = Inputs(
+        file_bands=training[0].file_bands,
+        bands=list(dataset.bands) if dataset.bands else None,
+        dtype=training[0].tile.pixels.dtype.name,
+        scaling=scaling,
+        channels=list(settings.channels),
+        pixel_size=pixel_size,
+        window=recipe.window,
+    )
+    return Model(settings.learner, inputs, ontology, legend, [], settings.seed, *dataset.digests())
+
+
+def _unlearnt(dataset: Dataset, legend: Legend) -> list[str]:
+    counts = np.sum([class_counts(s.tile.labels, len(legend.classes)) for s in dataset.splits["train"]], axis=0)
+    absent = [name for name, count in zip(legend.names, counts, strict=True) if not count]
+    return [f"No training pixel is {', '.join(absent)}, so the model has not learnt that."] if absent else []
