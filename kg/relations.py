@@ -131,7 +131,9 @@ def join(keys: Array, ordered: Array, subject: str) -> tuple[Array, Array]:
     start, stop = np.searchsorted(ordered, keys), np.searchsorted(ordered, keys, side="right")
     counts = stop - start
     if counts.sum() > MAX_PAIRS:
-        raise TooManyPairsError(f"{subject} relates more than {MAX_PAIRS:,} pairs. Use it in a class definition instead.")
+        raise TooManyPairsError(
+            f"{subject} relates more than {MAX_PAIRS:,} pairs. Use it in a class definition instead."
+        )
     left = np.repeat(np.arange(len(keys)), counts)
     return left, np.arange(len(left)) - np.repeat(np.cumsum(counts) - counts - start, counts)
 

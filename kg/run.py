@@ -1,7 +1,7 @@
 """A run: the columns, verdict and ontology of one refereed map, and the folder that holds them."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -54,10 +54,11 @@ def save_graph(run: Run) -> None:
         "accounts": [asdict(account) for account in run.verdict.accounts],
         "explanations": [vars(explanation) for explanation in run.verdict.explanations],
     }
+    axioms = [vars(axiom) for axiom in run.ontology.axioms]
     content = {
         "maps": [asdict(grid) for grid in run.maps],
         "scene": scene,
-        "ontology": asdict(run.ontology),
+        "ontology": {f.name: getattr(run.ontology, f.name) for f in fields(Ontology)} | {"axioms": axioms},
         "verdict": verdict,
         "provenance": run.provenance,
         "documents": run.documents,
@@ -82,7 +83,7 @@ def open_run(folder: Path | str) -> Run:
         folder=folder,
         maps=tuple(Grid(**grid | {"transform": tuple(grid["transform"])}) for grid in content["maps"]),
         scene=_scene(content["scene"]),
-        ontology=_ontology(content["ontology"]),
+        ontology=ontology_from_json(content["ontology"]),
         verdict=_verdict(content["verdict"]),
         provenance=content["provenance"],
         documents=content["documents"],
@@ -100,7 +101,7 @@ def _scene(saved: dict[str, Any]) -> Scene:
     return Scene(**saved | {"classes": tuple(saved["classes"]), "links": links, "geometries": geometries})
 
 
-def _ontology(saved: dict[str, Any]) -> Ontology:
+def ontology_from_json(saved: dict[str, Any]) -> Ontology:
     axioms = tuple(Axiom(**axiom | {"expression": _tuples(axiom["expression"])}) for axiom in saved["axioms"])
     terms = {kind: tuple(iris) for kind, iris in saved["terms"].items()}
     return Ontology(**{key: _tuples(value) for key, value in saved.items()} | {"axioms": axioms, "terms": terms})

@@ -1,6 +1,7 @@
 """What was observed, as columns: a row for each region, layer feature and shadow."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, TypeAlias
 
@@ -93,6 +94,25 @@ class Scene:
             bounds=self.bounds,
             probabilities=self.probabilities,
             geometries=self.geometries | dict(enumerate(geometries or (), len(self))),
+        )
+
+    def regions_only(self, measurements: Iterable[str]) -> "Scene":
+        """The scene as it was before layers and shadows came, when it had just these columns."""
+        count, links = self.region_count, {}
+        for relation in (v.EC, v.ENCLOSED_BY):
+            if old := self.links.get(relation):
+                kept = (old.source < count) & (old.target < count)
+                shared = {name: column[kept] for name, column in old.values.items() if name != v.OVERLAP_AREA}
+                links[relation] = Links(old.source[kept], old.target[kept], shared)
+        return replace(
+            self,
+            classes=self.classes[: self.legend_size],
+            label=self.label[:count],
+            kind=self.kind[:count],
+            values={name: self.values[name][:count] for name in measurements},
+            links=links,
+            map_index=self.map_index[:count],
+            geometries={},
         )
 
     def with_contacts(self) -> "Scene":

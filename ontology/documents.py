@@ -4,6 +4,7 @@ Imports are taken out here and resolved by `loading`, so that Java never opens a
 """
 
 import re
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -84,7 +85,7 @@ def parse_triples(text: str, rdf_format: ox.RdfFormat, base: str, tag: str) -> t
 
 
 def blank_tag(path: Path) -> str:
-    return (path.parent.name + path.name).encode().hex()[-48:]
+    return f"{zlib.crc32((path.parent.name + path.name).encode()):x}"
 
 
 def _rdf(path: Path, text: str, rdf_format: ox.RdfFormat, prefixes: dict[str, str]) -> Document:
@@ -112,7 +113,9 @@ def _manchester(path: Path, text: str) -> Document:
     prefixes = dict(re.findall(r"^\s*Prefix:\s+(\S*):\s+<([^<>]*)>", text, re.MULTILINE))
     statement = re.compile(r"^[ \t]*Import:[ \t]*<([^<>]*)>", re.MULTILINE)
     iri = re.search(r"Ontology:\s*<([^<>]*)>", text)
-    return Document(path, "manchester", tuple(statement.findall(text)), prefixes, iri and iri[1], statement.sub("", text))
+    return Document(
+        path, "manchester", tuple(statement.findall(text)), prefixes, iri and iri[1], statement.sub("", text)
+    )
 
 
 def _xml(path: Path, text: str) -> tuple[ElementTree.Element, dict[str, str]]:
@@ -173,4 +176,6 @@ def _owl_xml(path: Path, root: ElementTree.Element) -> Document:
 
 def syntax_error(path: Path, syntax: str, line: int | None, cause: str) -> InputError:
     place = f"{path}, line {line}" if line else str(path)
-    return InputError(f"{place}: not valid {syntax}: {cause.rstrip('.')}. Mend it, or save the file again from Protégé.")
+    return InputError(
+        f"{place}: not valid {syntax}: {cause.rstrip('.')}. Mend it, or save the file again from Protégé."
+    )

@@ -1,6 +1,7 @@
 """From a file or a site's name to an `Ontology`."""
 
 import difflib
+import math
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -83,7 +84,9 @@ def load_ontology(source: str | Path | None = None, *, with_core: bool = True) -
         axioms=tuple(sorted(compared_as_numbers(axioms), key=lambda axiom: functional.write(axiom.expression))),
         terms={kind: tuple(sorted(iris)) for kind, iris in terms.items()},
         annotations={
-            subject: {key: [_text(value) for value in sorted(values, key=_english_first)] for key, values in table.items()}
+            subject: {
+                key: [_text(value) for value in sorted(values, key=_english_first)] for key, values in table.items()
+            }
             for subject, table in annotations.items()
         },
         prefixes={name: iri for document in documents for name, iri in _prefixes(document, documents[-1]).items()},
@@ -100,6 +103,9 @@ def _read(document: Document, terms: dict[str, set[str]]) -> tuple[list[Expressi
     _refuse_misspelt_keywords(document)
     text = document.text_for_java(terms)
     try:
+        guessed: set[str] = set()
+        if document.syntax == "manchester":
+            text, guessed = _with_missing_frames(text)
         answer = pellet().ask("read", document.syntax, text)
         expressions = functional.parse(answer["axioms"])
         triples = list(document.triples)
@@ -120,7 +126,33 @@ def _read(document: Document, terms: dict[str, set[str]]) -> tuple[list[Expressi
             raise syntax_error(document.path, "OWL", None, cause)
     for kind, iris in answer["terms"].items():
         terms[kind] |= set(iris)
-    return expressions, triples, answer["unread"]
+    # The OWL API also lists as unread some rdf:type triples and annotations that it did read.
+    unread = [
+        re.sub(r"_:\S+", "[]", t) for t in answer["unread"] if t.split()[1][1:].startswith((v.OWL, v.RDFS + "sub"))
+    ]
+    return [e for e in expressions if e[0] != "Declaration" or local_name(e[-1][1]) not in guessed], triples, unread
+
+
+def _with_missing_frames(text: str) -> tuple[str, set[str]]:
+    """Declare each name that Manchester text uses without a frame, as the kind that lets the parser get furthest."""
+
+    def stop(candidate: str) -> tuple[float, float, str]:
+        try:
+            pellet().ask("read", "manchester", candidate)
+        except RefusalError as refusal:
+            place = re.search(r"Encountered (\S+) at line (\d+) column (\d+)", refusal.reason)
+            return (int(place[2]), int(place[3]), place[1]) if place else (0, 0, "")
+        return math.inf, 0, ""
+
+    guessed: set[str] = set()
+    while re.fullmatch(r"<.*>|[\w:-]*\w", name := (here := stop(text))[2]):
+        frames = [f"\n{kind}: {name}" for kind in ("Class", "ObjectProperty", "DataProperty", "Individual")]
+        best = max(frames, key=lambda frame: stop(text + frame)[:2])
+        if stop(text + best)[:2] <= here[:2]:
+            break
+        text += best
+        guessed.add(local_name(name.strip("<>")))
+    return text, guessed
 
 
 def _refuse_misspelt_keywords(document: Document) -> None:

@@ -82,6 +82,7 @@ class Ontology:
             iri for iri in terms if _folded(text) in map(_folded, (*names[iri], self.prefixed(iri)))
         ]
         matches = [iri for iri in matches if not any(iri in self._told_ancestors(other) for other in matches)]
+        matches = [iri for iri in matches if not iri.startswith(tuple(PREFIXES.values()))] or matches
         if len(matches) == 1:
             return matches[0]
         if matches:
@@ -95,6 +96,15 @@ class Ontology:
         names = {_folded(name): iri for iri in candidates for name in (self.name(iri), local_name(iri))}
         close = difflib.get_close_matches(_folded(local_name(text)), names, n=1, cutoff=0.7)
         return names[close[0]] if close else None
+
+    def misspellings(self) -> dict[str, str]:
+        """For each undeclared term that is spelt much like a declared one, a sentence that says so."""
+        declared = [iri for iris in self.terms.values() for iri in iris if iri not in self.undeclared]
+        return {
+            iri: f"{self.prefixed(iri)} is declared nowhere; the nearest term is {self.prefixed(nearest)}"
+            for iri in self.undeclared
+            if (nearest := self.nearest(iri, declared))
+        }
 
     def _told_ancestors(self, iri: str) -> set[str]:
         links = [a.expression[1:] for a in self.axioms if a.expression[0] == "SubClassOf"]

@@ -32,7 +32,9 @@ def plain(value: Decimal | float) -> str:
 def compared_as_numbers(axioms: list[Axiom]) -> list[Axiom]:
     """The axioms, with every numeric datatype that is said of a measurement turned into xsd:decimal."""
     measured = set(v.MEASUREMENTS)
-    families = [a.expression[1:] for a in axioms if a.expression[0] in ("SubDataPropertyOf", "EquivalentDataProperties")]
+    families = [
+        a.expression[1:] for a in axioms if a.expression[0] in ("SubDataPropertyOf", "EquivalentDataProperties")
+    ]
     while more := {iri for family in families if measured & set(family) for iri in family} - measured:
         measured |= more
     measured.discard(v.OWL + "topDataProperty")

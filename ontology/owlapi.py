@@ -78,7 +78,10 @@ def classify(axioms: list[str], classes: list[str], with_disjoint: bool) -> dict
             return None
         above = _iris(reasoner.getSuperClasses(owl_class, False).getFlattened())
         disjoint = _iris(reasoner.getDisjointClasses(owl_class).getFlattened()) if with_disjoint else []
-        return {"above": sorted(above + _iris(reasoner.getEquivalentClasses(owl_class).getEntities())), "disjoint": disjoint}
+        return {
+            "above": sorted(above + _iris(reasoner.getEquivalentClasses(owl_class).getEntities())),
+            "disjoint": disjoint,
+        }
 
     return {iri: relatives(_class(iri)) for iri in classes}
 
@@ -86,7 +89,15 @@ def classify(axioms: list[str], classes: list[str], with_disjoint: bool) -> dict
 def are_satisfiable(axioms: list[str], concepts: list[str]) -> list[bool]:
     reasoner = _reasoner(tuple(axioms))
     _is_consistent(reasoner)
-    return [bool(reasoner.isSatisfiable(_axiom(f"SubClassOf({c} <{_CANARY}>)").getSubClass())) for c in concepts]
+    parsed = [_axiom(f"SubClassOf({concept} <{_CANARY}>)").getSubClass() for concept in concepts]
+    # Pellet calls a concept unsatisfiable if it has not met every term in it.
+    if any(
+        not reasoner.getRootOntology().containsEntityInSignature(e) and not e.isBuiltIn()
+        for c in parsed
+        for e in c.getSignature()
+    ):
+        reasoner = _reasoner((*axioms, *(f"SubClassOf(<{_CANARY}-{i}> {c})" for i, c in enumerate(concepts))))
+    return [bool(reasoner.isSatisfiable(concept)) for concept in parsed]
 
 
 def justify(given: list[str], doubted: list[str]) -> list[int]:

@@ -1,0 +1,76 @@
+"""The referee: label maps in, verdict and channels out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from kgseg.bridges.channels import render_channels
+from kgseg.bridges.maps import LabelMap
+from kgseg.bridges.regions import find_regions
+from kgseg.bridges.shadows import add_shadows, locate_shadows
+from kgseg.kg.blame import blamed
+from kgseg.kg.graph import Graph
+from kgseg.kg.grid import Grid
+from kgseg.kg.judge import Judge
+from kgseg.kg.scene import Array, Scene
+from kgseg.kg.shapes import load_shapes
+from kgseg.kg.validation import validate
+from kgseg.kg.verdict import Finding, Verdict
+from kgseg.ontology import vocabulary as v
+from kgseg.ontology.legend import Legend
+from kgseg.ontology.model import Ontology
+
+Rasters = Sequence[Array | None] | None
+
+
+@dataclass(frozen=True)
+class Review:
+    scene: Scene
+    verdict: Verdict
+    # For each map: its raster of region ids, and its shadow, elevation and inconsistency channels.
+    region_ids: list[Array]
+    channels: list[Array]
+    documents: dict[str, str]
+
+
+class Referee:
+    """An ontology, its shapes and a legend. Give it many maps at a time: most of its work is per type, not per map."""
+
+    def __init__(self, ontology: Ontology, legend: Legend, shapes: Sequence[Path] = ()) -> None:
+        self.ontology, self.legend = ontology, legend
+        self.shapes = load_shapes([*ontology.shapes, *shapes], ontology)
+        self.judge = Judge(ontology)
+
+    def review(self, maps: Sequence[LabelMap], images: Rasters = None, dsms: Rasters = None) -> Review:
+        """Referee maps for their channels. Shadows become individuals only if a rule of the site names them."""
+        scene, region_ids = find_regions(maps, self.legend.classes, dsms)
+        grids, names_shadows = [label_map.grid for label_map in maps], v.SHADOW in self.judge.site_terms
+        return self.review_scene(scene, region_ids, grids, images, dsms, with_shadow_individuals=names_shadows)
+
+    def review_scene(
+        self,
+        scene: Scene,
+        region_ids: list[Array],
+        grids: Sequence[Grid],
+        images: Rasters = None,
+        dsms: Rasters = None,
+        *,
+        with_shadow_individuals: bool = True,
+        accept: Callable[[list[Finding]], list[Finding]] = list,
+    ) -> Review:
+        """Judge every region against the axioms and shapes. `accept` marks the known exceptions."""
+        verdict = self.judge.judge(scene)
+        shadows = locate_shadows(scene, verdict, self.ontology, region_ids, grids, images, dsms)
+        if with_shadow_individuals:
+            shaded = add_shadows(scene, verdict, self.ontology, shadows, region_ids, grids, dsms)
+            if len(shaded) > len(scene):
+                scene, verdict = shaded, self.judge.judge(shaded)
+        validation = validate(Graph(grids, scene, self.ontology, verdict, region_ids.__getitem__), self.shapes)
+        verdict = replace(
+            verdict,
+            findings=accept(blamed(sorted(verdict.findings + validation.findings), scene)),
+            accounts=verdict.accounts + validation.accounts,
+            warnings=verdict.warnings + validation.warnings,
+        )
+        channels = render_channels(scene, verdict, self.ontology, region_ids, shadows)
+        return Review(scene, verdict, region_ids, channels, validation.documents)

@@ -1,0 +1,43 @@
+"""The parts of an ontology that Pellet can be given."""
+
+from collections.abc import Iterable
+
+from kgseg.ontology.model import Expression, Ontology, parts
+from kgseg.ontology.roles import Roles, role_of
+
+_NEED_SIMPLE_ROLES = (
+    "ObjectHasSelf",
+    "FunctionalObjectProperty",
+    "InverseFunctionalObjectProperty",
+    "IrreflexiveObjectProperty",
+    "AsymmetricObjectProperty",
+    "DisjointObjectProperties",
+)
+_ASSERTIONS = ("Assertion", "SameIndividual", "DifferentIndividuals")
+
+
+def counted_chain(axiom: Expression, roles: Roles) -> str | None:
+    """A transitive or chained property that the axiom counts, which takes it out of OWL 2 DL."""
+    for part in parts(axiom):
+        if isinstance(part, tuple) and part[0].startswith(
+            ("ObjectMin", "ObjectMax", "ObjectExact", *_NEED_SIMPLE_ROLES)
+        ):
+            for role in map(role_of, part[2:3] if part[0].endswith("Cardinality") else part[1:]):
+                if roles.chains_into(role):
+                    return role[0]
+    return None
+
+
+def is_chain(axiom: Expression) -> bool:
+    return bool(axiom[0] == "SubObjectPropertyOf" and axiom[1][0] == "ObjectPropertyChain")
+
+
+def has_individuals(axioms: Iterable[Expression]) -> bool:
+    return any(axiom[0].endswith(_ASSERTIONS) for axiom in axioms)
+
+
+def decidable_axioms(ontology: Ontology) -> list[Expression]:
+    """The axioms without those that Pellet refuses. SWRL rules are kept only if there are individuals to fire on."""
+    roles = Roles(ontology)
+    axioms = [axiom.expression for axiom in ontology.axioms if not counted_chain(axiom.expression, roles)]
+    return axioms if has_individuals(axioms) else [axiom for axiom in axioms if axiom[0] != "DLSafeRule"]
