@@ -58,7 +58,11 @@ STOCKHOLM_AXIOMS = {
     "constraint 2": ("Building", no(some("intersects", "RailRoad"))),
     "constraint 3": ("Building", no(some("rcc8ec", "WaterArea"))),
     "constraint 4": ("Building", no(some("rcc8ec", "RailRoad"))),
-    "constraint 5": ("Building", no(some("rcc8tpp", "Road")), no(some("enclosedBy", "Road"))),
+    "constraint 5": (
+        "Building",
+        no(some("rcc8tpp", "Road")),
+        any_of(no(some("enclosedBy", "Road")), some("rcc8ec", "VegetationArea")),
+    ),
     "constraint 6": ("Building", no(some("rcc8tppi", "Road")), no(some("encloses", "Road"))),
     "constraint 7": ("RailRoad", no(some("intersects", "WaterArea"))),
 }
