@@ -7,6 +7,7 @@ import typer
 from kgseg.cli.console import complain
 from kgseg.cli.demo import demo
 from kgseg.cli.learning import evaluate, predict, train
+from kgseg.cli.query import query
 from kgseg.cli.reason import reason
 from kgseg.cli.start import doctor, init
 from kgseg.ontology.errors import InputError
@@ -18,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in (demo, init, reason, train, predict, evaluate, doctor):
+for command in (demo, init, reason, query, train, predict, evaluate, doctor):
     app.command()(command)
 
 

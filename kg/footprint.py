@@ -5,7 +5,7 @@ from itertools import takewhile
 
 from kgseg.kg.sparql_tokens import Token
 from kgseg.kg.triples import TYPE
-from kgseg.ontology.vocabulary import RDF
+from kgseg.ontology.vocabulary import GEO, PREFIXES, RDF
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,39 @@ def query_footprint(tokens: list[Token]) -> Footprint:
         elif token.place == "pattern":
             footprint |= _beyond_its_name(tokens, at)
     return footprint
+
+
+def uses_wkt_opaquely(tokens: list[Token]) -> bool:
+    """Whether values of geo:asWKT are only handed to GeoSPARQL functions or shown, and never read or compared."""
+    footprint = query_footprint(tokens)
+    if footprint.everything or footprint.described:
+        return False
+    sources = [at for at, token in enumerate(tokens) if token.kind == "iri" and token.value == GEO + "asWKT"]
+    for at in sources:
+        if tokens[at - 1].is_a("^") or tokens[at + 1].kind != "variable" or tokens[at + 2].is_a(","):
+            return False
+    compares_rows = any(token.is_a("DISTINCT", "GROUP") for token in tokens)
+    if compares_rows and any(token.is_a("*") for token in tokens):
+        return False
+    names = [tokens[at + 1].value[1:] for at in sources]
+    is_ordering = False
+    for at, token in enumerate(tokens):
+        is_ordering |= token.is_a("ORDER")
+        if token.kind == "variable" and token.value[1:] in names and at - 1 not in sources:
+            is_shown = token.place == "clause" and not (compares_rows or is_ordering)
+            if not (is_shown or _is_geometry_argument(tokens, at)):
+                return False
+    return len(set(names)) == len(names) > 0
+
+
+def _is_geometry_argument(tokens: list[Token], at: int) -> bool:
+    if not (tokens[at - 1].is_a("(", ",") and tokens[at + 1].is_a(")", ",") and tokens[at].place == "expression"):
+        return False
+    depth = 0
+    while depth >= 0:
+        at -= 1
+        depth += tokens[at].is_a(")") - tokens[at].is_a("(")
+    return tokens[at - 1].value.startswith(PREFIXES["geof"])
 
 
 def _beyond_its_name(tokens: list[Token], at: int) -> Footprint:

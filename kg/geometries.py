@@ -39,6 +39,8 @@ class Geometries:
         # A layer's features are in the coordinates of the first map.
         self.map_index = np.maximum(scene.map_index, 0)
         self._traced: set[int] = set()
+        # Where each written literal came from, so that functions can go back to the exact coordinates.
+        self.rows_by_wkt: dict[str, int] = {}
 
     def own_crs(self, map_index: int) -> str:
         """The IRI for the coordinates of a map that is not georeferenced."""
@@ -70,6 +72,7 @@ class Geometries:
         for index, here in self._by_map(rows):
             if not is_on_earth(self.maps[index]):
                 texts[here] = f"<{self.own_crs(index)}> " + texts[here]
+        self.rows_by_wkt.update(zip(texts, rows.tolist(), strict=True))
         return texts
 
     def triples(self, footprint: Footprint, rows: Array, ontology: Ontology, are_described: bool) -> Iterator[str]:

@@ -80,6 +80,12 @@ class Graph:
         return {"ontology": self.ontology.triples, "provenance": provenance_triples(self.provenance), **self.documents}
 
     @cached_property
+    def values(self) -> dict[str, Array]:
+        """The scene's columns, and oc:regionId, which the order of its rows implies."""
+        ids = np.arange(1, len(self.scene) + 1)
+        return self.scene.values | {v.REGION_ID: np.where(ids <= self.scene.region_count, ids, np.nan)}
+
+    @cached_property
     def with_contacts(self) -> Scene:
         return self.scene if (self.scene.kind == Kind.CONTACT).any() else self.scene.with_contacts()
 
@@ -93,7 +99,7 @@ class Graph:
 
     @cached_property
     def data_properties(self) -> list[str]:
-        return sorted({*self.ontology.terms.get("DataProperty", ()), *self.scene.values, *CONTACT_VALUES})
+        return sorted({*self.ontology.terms.get("DataProperty", ()), *self.values, *CONTACT_VALUES})
 
     @cached_property
     def object_properties(self) -> list[str]:
@@ -109,7 +115,7 @@ class Graph:
     def columns(self, data_property: str) -> list[str]:
         """The columns whose values a data property has: its own, and those of its subproperties."""
         names = {data_property, *data_subproperties(self.ontology, data_property)}
-        return sorted(names & {*self.scene.values, *CONTACT_VALUES})
+        return sorted(names & {*self.values, *CONTACT_VALUES})
 
     def _from_columns(self, footprint: Footprint, rows: Array | None) -> Iterator[tuple[str, str]]:
         def chosen(candidates: Array) -> Mask:
@@ -149,7 +155,7 @@ class Graph:
                     rows, column = self.members(v.CONTACT), self.with_contacts.column(name)
                     rows = rows[chosen(rows)]
                 else:
-                    rows, column = individuals, self.scene.values[name]
+                    rows, column = individuals, self.values[name]
                 rows = rows[is_measured(column[rows])]
                 yield statements(row_nodes(rows), predicate, literals(column[rows], self._number_type(name, column)))
 
@@ -159,7 +165,7 @@ class Graph:
             return v.XSD + _NUMBER_TYPES.get(name, "decimal")
         ranges = {a.expression[2] for a in self.ontology.axioms if a.expression[:2] == ("DataPropertyRange", name)}
         is_whole = (column[np.isfinite(column)] % 1 == 0).all()
-        fitting = [v.XSD + datatype for datatype in ("double", "float", *(["integer"] if is_whole else []))]
+        fitting = [v.XSD + datatype for datatype in ("double", "float", *(["integer", "boolean"] if is_whole else []))]
         return next((datatype for datatype in fitting if datatype in ranges), v.XSD + "decimal")
 
     def _links(self, footprint: Footprint, chosen: Callable[[Array], Mask]) -> Iterator[str]:

@@ -24,7 +24,7 @@ _HOW_TO_MEASURE = {
 def misspellings(iris: Iterable[str], ontology: Ontology, graph: Graph | None = None) -> dict[str, str]:
     """For each IRI that neither the ontology nor the graph knows, a sentence with the nearest name."""
     known = [*(iri for terms in ontology.terms.values() for iri in terms), *_OURS]
-    known += [*graph.scene.values, *graph.scene.classes] if graph else []
+    known += [*graph.values, *graph.scene.classes] if graph else []
     texts = list(graph.texts.values()) if graph else [ontology.triples]
     sentences = {}
     for iri in sorted(set(iris).difference(known)):
@@ -43,7 +43,7 @@ def why_unmeasured(data_property: str, graph: Graph) -> str:
         return ""
     scene = graph.scene
     shared = v.OVERLAP_AREA if data_property == v.OVERLAP_FRACTION else data_property
-    columns = [scene.values.get(data_property), *(links.values.get(shared) for links in scene.links.values())]
+    columns = [graph.values.get(data_property), *(links.values.get(shared) for links in scene.links.values())]
     if not len(scene) or any(
         column is not None and (is_measured(column).any() or not len(column)) for column in columns
     ):

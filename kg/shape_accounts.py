@@ -44,9 +44,9 @@ def account_for(shape: Shape, shapes: Shapes, graph: Graph, checked: Array, brok
 def _lacking(measurement: str, graph: Graph, rows: Array) -> Array:
     """Which of these rows are regions that lack a measurement which other regions have."""
     is_region = rows < graph.scene.region_count
-    if measurement in CONTACT_VALUES or not is_region.any():
+    if measurement in CONTACT_VALUES or measurement not in graph.values or not is_region.any():
         return np.zeros(len(rows), bool)
-    return np.asarray(is_region & np.isnan(graph.scene.column(measurement)[np.where(is_region, rows, 0)]))
+    return np.asarray(is_region & np.isnan(graph.values[measurement][np.where(is_region, rows, 0)]))
 
 
 def _only_infers(shape: Shape, shapes: Shapes) -> bool:

@@ -34,7 +34,7 @@ def distinct_cases(statements: list[Statement], graph: Graph) -> Cases | None:
     targets = [graph.members(x.value) for _, name, x in statements if name == v.SH + "targetClass"]
     rows = np.unique(np.concatenate(targets))
     columns = sorted({column for _, name, x in statements if name in _READING for column in graph.columns(x.value)})
-    traits = [graph.scene.values[column][rows] for column in columns]
+    traits = [graph.values[column][rows] for column in columns]
     traits += [np.isin(rows, graph.members(x.value)) for _, name, x in statements if name == v.SH + "class"]
     case = np.zeros(len(rows), int)
     for trait in traits:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import shacl
 
 from kgseg.kg.footprint import query_footprint
+from kgseg.kg.geometries import Geometries
 from kgseg.kg.shape_graph import TARGETS, Term, queries
 from kgseg.kg.shapes import Shape, Shapes
 from kgseg.kg.sparql_tokens import Token
@@ -49,7 +50,9 @@ class Outcome:
     checked: dict[Term, list[str]]
 
 
-def check(triples: str, shapes: Shapes, roots: Sequence[Term] | None = None) -> Outcome:
+def check(
+    triples: str, shapes: Shapes, roots: Sequence[Term] | None = None, geometries: Geometries | None = None
+) -> Outcome:
     """Validate a graph against all the shapes, or those with these roots. Rules are not applied."""
     roots = shapes.roots if roots is None else roots
     slow = [root for root in roots if shapes.graph.needs_pyshacl(shapes.graph.whole(root))]
@@ -63,7 +66,7 @@ def check(triples: str, shapes: Shapes, roots: Sequence[Term] | None = None) -> 
         if group is slow:
             from kgseg.kg.shape_fallback import validate_slowly
 
-            reported = [RawResult(*result) for result in validate_slowly(triples, text)]
+            reported = [RawResult(*result) for result in validate_slowly(triples, text, geometries)]
         else:
             reported = _validate(triples, text, shapes)
         for raw in reported:
@@ -74,7 +77,7 @@ def check(triples: str, shapes: Shapes, roots: Sequence[Term] | None = None) -> 
     return outcome
 
 
-def apply_rules(triples: str, shapes: Shapes) -> str:
+def apply_rules(triples: str, shapes: Shapes, geometries: Geometries | None = None) -> str:
     """The triples that SHACL rules add to a graph: one pass, in `sh:order`, each rule seeing those before it."""
     if not shapes.rule_statements:
         return ""
@@ -85,7 +88,7 @@ def apply_rules(triples: str, shapes: Shapes) -> str:
     if shapes.graph.needs_pyshacl(shapes.rule_statements) or _writes_any_predicate(shapes):
         from kgseg.kg.shape_fallback import infer_slowly
 
-        found = infer_slowly(triples, text)
+        found = infer_slowly(triples, text, geometries)
     else:
         # The engine keeps what it infers to itself, but a shape that rejects every value reports it all.
         for number, iri in enumerate(sorted(shapes.written)):

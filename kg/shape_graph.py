@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import TypeAlias
 
 from pyoxigraph import BlankNode, Literal, NamedNode
 
 from kgseg.kg.footprint import EVERYTHING, Footprint, query_footprint
-from kgseg.kg.sparql_tokens import Token, tokenize
+from kgseg.kg.sparql_tokens import Token, called, tokenize
 from kgseg.kg.triples import TYPE
 from kgseg.ontology.vocabulary import PREFIXES, RDF, RDFS, SH
 
@@ -79,7 +78,7 @@ class ShapeGraph:
 
     def needs_pyshacl(self, statements: list[Statement]) -> bool:
         """The fast engine has no functions beyond SPARQL's, and takes a parameterised target for an empty one."""
-        calls = (iri for tokens in queries(statements) for iri in _called(tokens))
+        calls = (iri for tokens in queries(statements) for iri in called(tokens))
         declared = (self.is_a(node, *sh("SPARQLFunction SPARQLTargetType")) for node, _, _ in statements)
         return any(iri.startswith(PREFIXES["geof"]) for iri in calls) or any(declared)
 
@@ -95,7 +94,7 @@ class ShapeGraph:
     def _leads(self, statements: list[Statement]) -> list[Term]:
         used = {predicate for _, predicate, _ in statements}
         components = [node for node in self.subjects(SH + "parameter") if used.intersection(self._parameters(node))]
-        functions = [NamedNode(iri) for iri in used.union(*map(_called, queries(statements)))]
+        functions = [NamedNode(iri) for iri in used.union(*map(called, queries(statements)))]
         return [node for node in (*(value for *_, value in statements), *components, *functions) if node in self.nodes]
 
     def _parameters(self, component: Term) -> list[str]:
@@ -116,10 +115,6 @@ def shape_footprint(statements: list[Statement]) -> Footprint:
     for tokens in queries(statements):
         footprint |= query_footprint(tokens)
     return footprint
-
-
-def _called(tokens: list[Token]) -> list[str]:
-    return [token.value for token, after in pairwise(tokens) if token.kind == "iri" and after.is_a("(")]
 
 
 def _walk(starts: list[Term], step: Callable[[Term], list[Term]]) -> list[Term]:

@@ -11,8 +11,10 @@ from pyoxigraph import NamedNode
 
 from kgseg.kg.known_terms import misspellings
 from kgseg.kg.shape_files import read_shapes
-from kgseg.kg.shape_graph import TARGETS, ShapeGraph, Statement, Term, queries, sh
+from kgseg.kg.shape_graph import QUERIES, TARGETS, ShapeGraph, Statement, Term, queries, sh
 from kgseg.kg.shape_wording import Wording
+from kgseg.kg.sparql_syntax import CASTS, check_calls
+from kgseg.kg.sparql_tokens import called, tokenize
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.model import Ontology
 from kgseg.ontology.vocabulary import OWL, PREFIXES, RDF, SH
@@ -107,6 +109,7 @@ def load_shapes(paths: Iterable[str | Path], ontology: Ontology) -> Shapes:
                 for value in properties[predicate]:
                     graph.add(node, predicate, value)
     _check_references(graph, files, ontology)
+    _check_functions(graph, files, ontology)
     roots = _reported(graph)
     names = Wording(graph, ontology).names(list(roots))
     shapes = {}
@@ -147,6 +150,16 @@ def _check_references(graph: ShapeGraph, files: dict[Term, str], ontology: Ontol
                     f"{files[node]} uses {ontology.prefixed(other.value)} as a shape, but no shapes file defines it. "
                     "Check its spelling; a class goes in [ sh:class ... ]."
                 )
+
+
+def _check_functions(graph: ShapeGraph, files: dict[Term, str], ontology: Ontology) -> None:
+    declared = [node.value for node in graph.nodes if graph.is_a(node, SH + "SPARQLFunction")]
+    for node in graph.subjects(*QUERIES):
+        tokens = tokenize(graph.text(node, *QUERIES), {})
+        if not CASTS.issuperset(called(tokens)):
+            from kgseg.kg.geosparql import GeoFunctions
+
+            check_calls(tokens, [*declared, *GeoFunctions().functions], ontology, f"A query in {files[node]}")
 
 
 def _remarks(graph: ShapeGraph, shapes: dict[str, Shape], files: dict[Term, str], ontology: Ontology) -> list[str]:

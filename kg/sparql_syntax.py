@@ -1,13 +1,30 @@
 """Checking a query before it meets any data: it parses, it only reads, and it reaches nothing outside the graph."""
 
+import difflib
 import re
+from collections.abc import Iterable
 
-from pyoxigraph import Store
+from pyoxigraph import NamedNode, Store
 
-from kgseg.kg.sparql_tokens import Token, tokenize
+from kgseg.kg.sparql_tokens import Token, called, tokenize
 from kgseg.ontology.errors import InputError
+from kgseg.ontology.model import Ontology
+from kgseg.ontology.vocabulary import PREFIXES, XSD
 
 _UPDATES = ("INSERT", "DELETE", "LOAD", "CLEAR", "DROP", "CREATE", "ADD", "MOVE", "COPY", "WITH")
+_CAST_NAMES = "string boolean integer decimal float double dateTime date time duration dayTimeDuration"
+CASTS = frozenset(XSD + name for name in _CAST_NAMES.split())
+_AGGREGATE = PREFIXES["geof"] + "agg"
+
+
+class _Ignoring:
+    """An aggregate for the parser's sake."""
+
+    def accumulate(self, term: object) -> None:
+        pass
+
+    def finish(self) -> None:
+        pass
 
 
 def check_syntax(query: str, prefixes: dict[str, str], source: str) -> list[Token]:
@@ -22,12 +39,28 @@ def check_syntax(query: str, prefixes: dict[str, str], source: str) -> list[Toke
     try:
         # Oxigraph runs SERVICE over HTTP and finds the keyword even where no space precedes it. With the word
         # spoilt, text that merely holds it still parses, and no use of the keyword does.
-        Store().query(_spoilt(query), prefixes={_spoilt(name): iri for name, iri in prefixes.items()})
+        Store().query(
+            _spoilt(query),
+            prefixes={_spoilt(name): iri for name, iri in prefixes.items()},
+            custom_aggregate_functions={
+                NamedNode(iri): _Ignoring for iri in called(tokens) if iri.startswith(_AGGREGATE)
+            },
+        )
     except SyntaxError as error:
         raise InputError(_explained(str(error), query, tokens, source)) from None
     except RuntimeError:
         pass  # A function that Oxigraph lacks: the caller knows which ones it supplies.
     return tokens
+
+
+def check_calls(tokens: list[Token], functions: Iterable[str], ontology: Ontology, source: str) -> None:
+    """Refuse a call of anything but a cast or one of these functions: an engine would leave its value unbound."""
+    known = CASTS.union(functions)
+    if unknown := sorted(set(called(tokens)) - known):
+        name, names = ontology.prefixed(unknown[0]), sorted(map(ontology.prefixed, known))
+        close = difflib.get_close_matches(name, names, n=1, cutoff=0.8)
+        hint = f"Did you mean {close[0]}?" if close else f"Besides SPARQL's own, there are {', '.join(names)}."
+        raise InputError(f"{source} calls {name}, which kgseg does not support. {hint}")
 
 
 def _spoilt(text: str) -> str:

@@ -1,6 +1,7 @@
 """SPARQL as tokens that know where they stand. Oxigraph parses queries, but does not show what it found."""
 
 import re
+from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import urljoin
 
@@ -71,6 +72,13 @@ def tokenize(query: str, prefixes: dict[str, str]) -> list[Token]:
             in_values = token.is_a("VALUES") or (in_values and not token.is_a("{"))
             tokens.append(token)
     return [*tokens, EDGE, EDGE]
+
+
+def called(tokens: list[Token]) -> list[str]:
+    """The IRIs of the functions that a query calls."""
+    return [
+        t.value for t, after in pairwise(tokens) if t.kind == "iri" and after.is_a("(") and after.place == "expression"
+    ]
 
 
 def _meaning(kind: str, text: str, prefixes: dict[str, str], base: str) -> tuple[str, str]:

@@ -37,8 +37,8 @@ def literal(text: str, datatype: str = "") -> str:
 def literals(column: Array, number_type: str) -> list[str]:
     """A literal for each value of a column of flags, text or finite numbers."""
     distinct, positions = np.unique(column, return_inverse=True)
-    if column.dtype.kind == "b":
-        texts = [literal(str(flag).lower(), XSD + "boolean") for flag in distinct]
+    if column.dtype.kind == "b" or number_type == XSD + "boolean":
+        texts = [literal(str(bool(flag)).lower(), XSD + "boolean") for flag in distinct]
     elif column.dtype.kind in "fiu":
         texts = [f'"{_digits(number, number_type)}"^^<{number_type}>' for number in distinct.tolist()]
     else:

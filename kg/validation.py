@@ -41,7 +41,7 @@ def validate(graph: Graph, shapes: Shapes) -> Validation:
     """Apply the SHACL rules, then check every shape. Each finding blames its own region."""
     documents = {}
     rules = shapes.rule_statements
-    if rules and (inferred := apply_rules(graph.triples(shape_footprint(rules)), shapes)):
+    if rules and (inferred := apply_rules(graph.triples(shape_footprint(rules)), shapes, graph.geometries)):
         documents["rules"], graph = inferred, graph.including("rules", inferred)
     results, checked = _check_all(graph, shapes)
     by_shape: dict[Term, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
@@ -75,7 +75,7 @@ def _check_all(graph: Graph, shapes: Shapes) -> _Checked:
         checked.rows[root] = np.concatenate([rows, *cases.groups.values()])
     if rest:
         footprint = shape_footprint([statement for statements in rest.values() for statement in statements])
-        outcome = check(graph.triples(footprint), shapes, list(rest))
+        outcome = check(graph.triples(footprint), shapes, list(rest), graph.geometries)
         checked.results.extend(outcome.results)
         checked.rows.update({root: _rows(nodes) for root, nodes in outcome.checked.items()})
     return checked
@@ -90,7 +90,7 @@ def _spread(outcome: Outcome, cases: Cases, shapes: Shapes, graph: Graph) -> lis
             results.append(result)
             continue
         if value == focus:
-            values = ((graph.ontology.name(iri), graph.scene.values[iri][row]) for iri in cases.measurements)
+            values = ((graph.ontology.name(iri), graph.values[iri][row]) for iri in cases.measurements)
             observed = ", ".join(f"{name} {number:.12g}" for name, number in values if np.isfinite(number))
             message += f" ({observed})" if observed else ""
         nodes = row_nodes(cases.groups[row])

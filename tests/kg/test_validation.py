@@ -245,3 +245,15 @@ def test_parameterised_targets_and_custom_components_are_checked(load):
         :T sh:targetClass :House ; :apartFrom oc:Road ."""
     validation = assert_agrees_with_pyshacl(village(), turtle, load)
     assert [(finding.region, finding.rule) for finding in validation.findings] == [(4, "S"), (6, "T")]
+
+
+def test_a_sparql_constraint_can_call_geosparql(load):
+    turtle = """:S sh:targetClass :House ; sh:sparql [ sh:message "{?value} is near." ; sh:select '''
+        SELECT $this ?value { $this geo:hasGeometry/geo:asWKT ?a . ?value a oc:Road ; geo:hasGeometry/geo:asWKT ?b
+                              FILTER(geof:metricDistance(?a, ?b) > 1) }''' ] ."""
+    findings = validate(village(), load(turtle)).findings
+    assert [(f.region, f.others, f.message) for f in findings] == [(2, (5,), "r5 is near."), (4, (5,), "r5 is near.")]
+    with pytest.raises(InputError, match="--pixel-size"):
+        validate(village(place={}), load(turtle))
+    with pytest.raises(InputError, match="Did you mean geof:metricDistance"):
+        load(turtle.replace("metricDistance", "metricDistanse"))

@@ -1,0 +1,127 @@
+"""SPARQL over a run. Each query gets a store of its own, holding only what it can touch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pyoxigraph import Literal, NamedNode, QueryBoolean, QuerySolutions, RdfFormat, Store
+
+from kgseg.kg.footprint import Footprint, query_footprint, uses_wkt_opaquely
+from kgseg.kg.geometries import DEFERRED_WKT, WKT_LITERAL
+from kgseg.kg.graph import Graph
+from kgseg.kg.known_terms import misspellings, why_unmeasured, why_unrelated
+from kgseg.kg.named_queries import find_query
+from kgseg.kg.run import Run, open_run
+from kgseg.kg.sparql_arithmetic import with_safe_arithmetic
+from kgseg.kg.sparql_syntax import CASTS, check_calls, check_syntax
+from kgseg.kg.sparql_tokens import Token, called
+from kgseg.ontology.vocabulary import PREFIXES
+
+if TYPE_CHECKING:
+    from kgseg.kg.geosparql import GeoFunctions
+
+# Units and coordinate systems are arguments of functions.
+_NOT_IN_THE_GRAPH = ("http://www.opengis.net/def/", "http://qudt.org/vocab/unit/")
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a query gave, as a table of pyoxigraph terms with None where unbound.
+
+    ASK gives one row in the column `boolean`; CONSTRUCT and DESCRIBE give `subject`, `predicate` and `object`.
+    """
+
+    form: str  # select, ask or graph
+    variables: list[str]
+    rows: list[tuple[Any, ...]]
+    graph: Graph
+    warnings: list[str]
+
+    def __bool__(self) -> bool:
+        """Whether ASK said yes, or anything else found a row."""
+        return self.rows == [(Literal(True),)] if self.form == "ask" else bool(self.rows)
+
+
+def query(run: Run | Path | str, text_or_file_or_name: str | Path, folders: Sequence[Path] = ()) -> Answer:
+    """Ask a run. `folders` hold named queries besides the built-in ones."""
+    text, source = find_query(text_or_file_or_name, folders)
+    return ask(Graph.of(run if isinstance(run, Run) else open_run(run)), text, source)
+
+
+def ask(graph: Graph, text: str, source: str = "The query", footprint: Footprint | None = None) -> Answer:
+    """Answer the text of a query, with the usual prefixes and the ontology's predefined. No file is read for it."""
+    prefixes = graph.ontology.prefixes | PREFIXES
+    tokens = check_syntax(text, prefixes, source)
+    geo = _functions(tokens, graph, source)
+    footprint = footprint or replace(query_footprint(tokens), defers_wkt=uses_wkt_opaquely(tokens))
+    store = Store()
+    store.load(graph.triples(footprint), RdfFormat.N_TRIPLES, lenient=True)
+    result = store.query(
+        with_safe_arithmetic(text),
+        prefixes=prefixes,
+        custom_functions={NamedNode(iri): function for iri, function in geo.functions.items()} if geo else None,
+        custom_aggregate_functions={NamedNode(iri): start for iri, start in geo.aggregates.items()} if geo else None,
+    )
+    rows: list[tuple[Any, ...]]
+    if isinstance(result, QueryBoolean):
+        form, variables, rows = "ask", ["boolean"], [(Literal(bool(result)),)]
+    elif isinstance(result, QuerySolutions):
+        form, variables, rows = "select", [variable.value for variable in result.variables], list(map(tuple, result))
+    else:
+        form, variables, rows = "graph", ["subject", "predicate", "object"], list(dict.fromkeys(map(tuple, result)))
+    if geo:
+        geo.raise_failure()
+    warnings = (
+        _warnings(tokens, graph) + _empty_columns(tokens, variables, rows) + (geo.literals.warnings if geo else [])
+    )
+    return Answer(form, variables, _with_wkt(rows, graph) if footprint.defers_wkt else rows, graph, warnings)
+
+
+def _functions(tokens: list[Token], graph: Graph, source: str) -> "GeoFunctions | None":
+    """The GeoSPARQL functions, if the query calls any. A call of anything unknown is an error."""
+    if CASTS.issuperset(called(tokens)):
+        return None
+    from kgseg.kg.geosparql import GeoFunctions
+
+    geo = GeoFunctions(graph.geometries)
+    check_calls(tokens, [*geo.functions, *geo.aggregates], graph.ontology, source)
+    return geo
+
+
+def _with_wkt(rows: list[tuple[Any, ...]], graph: Graph) -> list[tuple[Any, ...]]:
+    """The rows with real WKT in the place of each stand-in."""
+    deferred, datatype = NamedNode(DEFERRED_WKT), NamedNode(WKT_LITERAL)
+    stand_ins = list({term for row in rows for term in row if isinstance(term, Literal) and term.datatype == deferred})
+    if not stand_ins:
+        return rows
+    texts = graph.geometries.wkt(np.array([int(term.value) for term in stand_ins]))
+    real = {term: Literal(text, datatype=datatype) for term, text in zip(stand_ins, texts, strict=True)}
+    return [tuple(real.get(term, term) for term in row) for row in rows]
+
+
+def _warnings(tokens: list[Token], graph: Graph) -> list[str]:
+    """Why a query may find less than its author expects."""
+    matched = sorted({token.value for token in tokens if token.kind == "iri" and token.place == "pattern"})
+    if tokens[2].is_a("CONSTRUCT") and tokens[3].is_a("{"):  # A template is free to coin terms.
+        tokens = tokens[next(at for at, token in enumerate(tokens) if token.is_a("}")) :]
+    terms = {t.value for before, t in pairwise(tokens) if t.kind == "iri" and not before.is_a("^^")}
+    terms = {iri for iri in terms.difference(called(tokens)) if not iri.startswith(_NOT_IN_THE_GRAPH)}
+    warnings = list(misspellings(terms, graph.ontology, graph).values())
+    warnings += [f"{reason}." for iri in matched if (reason := why_unmeasured(iri, graph))]
+    warnings += filter(None, (why_unrelated(iri, graph) for iri in matched))
+    if any(token.is_a("GRAPH") for token in tokens):
+        warnings.append("GRAPH matches nothing, because the whole run is the default graph.")
+    return warnings
+
+
+def _empty_columns(tokens: list[Token], variables: list[str], rows: list[tuple[Any, ...]]) -> list[str]:
+    """A selected variable that the query never mentions again is misspelt."""
+    names = [token.value[1:] for token in tokens if token.kind == "variable"]
+    return [
+        f"?{name} is selected, but appears nowhere else in the query. Check its spelling."
+        for column, name in enumerate(variables)
+        if names.count(name) == 1 and rows and all(row[column] is None for row in rows)
+    ]
