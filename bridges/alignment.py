@@ -9,7 +9,7 @@ from rasterio.warp import Resampling, reproject, transform_bounds
 from rasterio.windows import Window
 
 from kgseg.kg.grid import Grid
-from kgseg.kg.ground import to_map, to_pixels
+from kgseg.kg.ground import is_on_earth, to_map, to_pixels
 from kgseg.kg.scene import Array
 from kgseg.ontology.errors import InputError
 
@@ -34,8 +34,7 @@ def coincide(grid: Grid, onto: Grid, path: Path) -> bool:
     if is_placed(grid) and is_placed(onto):
         corners = np.array([[0, grid.width, 0], [0, 0, grid.height]])
         same_corners = np.allclose(to_pixels(onto, *to_map(grid, *corners)), corners, rtol=0, atol=1e-3)
-        source_crs, target_crs = _crs_pair(grid, onto)
-        return same_size and same_corners and source_crs == target_crs
+        return same_size and same_corners and (grid.crs == onto.crs or len(set(_crs_pair(grid, onto))) == 1)
     if not same_size:
         raise InputError(
             f"{path} is {grid.width} x {grid.height} pixels and {onto.name} is {onto.width} x {onto.height}, "
@@ -58,8 +57,9 @@ def window_over(grid: Grid, onto: Grid, path: Path) -> tuple[Window, Grid]:
     )
     if width <= 0 or height <= 0:
         raise no_overlap(path, onto)
-    transform = (Affine(*grid.transform) * Affine.translation(left, top))[:6]
-    return Window(left, top, width, height), replace(grid, height=height, width=width, transform=transform)
+    a, b, c, d, e, f = grid.transform
+    shifted = (a, b, c + a * left + b * top, d, e, f + d * left + e * top)
+    return Window(left, top, width, height), replace(grid, height=height, width=width, transform=shifted)
 
 
 def resampled(bands: Array, grid: Grid, onto: Grid, *, smooth: bool, nodata: float | None = None) -> Array:
@@ -84,4 +84,6 @@ def no_overlap(path: Path, onto: Grid) -> InputError:
 
 
 def _crs_pair(grid: Grid, onto: Grid) -> tuple[str, str]:
-    return grid.crs or onto.crs or _ANY_CRS, onto.crs or grid.crs or _ANY_CRS
+    """A grid with no CRS, or only a local one, is taken to have the other's."""
+    known = [str(side.crs) for side in (grid, onto) if is_on_earth(side)] or [_ANY_CRS]
+    return known[0], known[-1]

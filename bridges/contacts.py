@@ -8,9 +8,6 @@ from kgseg.bridges.spans import Pieces
 from kgseg.kg.ground import Scale
 from kgseg.kg.scene import Array, Mask
 
-# Strips of this many pixels stay in the processor's cache, and bound the memory that a noisy map takes.
-STRIP_PIXELS = 2**19
-
 
 @dataclass(frozen=True)
 class Contacts:
@@ -28,8 +25,7 @@ class Contacts:
 
 def find_contacts(pieces: Pieces, scale: Scale) -> Contacts:
     raster, count = pieces.raster, len(pieces.region)
-    step = max(STRIP_PIXELS // raster.shape[1], 1)
-    strips = [_survey(raster[top : top + step + 1], top, scale) for top in range(0, len(raster) - 1, step)]
+    strips = [_survey(raster[rows.start : rows.stop + 1], rows.start, scale) for rows in pieces.strips]
     pairs, lengths, siblings = (np.concatenate(column, axis=-1) for column in zip(*strips, strict=True))
     if len(strips) > 1:
         pairs, lengths = _summed(pairs, lengths)

@@ -8,15 +8,14 @@ from pathlib import Path
 import numpy as np
 from rasterio.enums import ColorInterp
 
+from kgseg.bridges.files import RASTER_SUFFIXES, VECTOR_SUFFIXES, find_files, split_layer
 from kgseg.bridges.masks import UnlistedValues, classes_by_color, classes_by_value
-from kgseg.bridges.probabilities import full_scale, most_probable, not_probabilities
-from kgseg.bridges.rasters import RASTER_SUFFIXES, Image, find_rasters, open_raster, read_bands, read_palette
+from kgseg.bridges.probabilities import full_scale, labels_and_probabilities, not_probabilities
+from kgseg.bridges.rasters import Image, find_rasters, open_raster, read_bands, read_palette
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import IGNORE, Legend
-
-VECTOR_SUFFIXES = (".gpkg", ".shp", ".geojson", ".fgb", ".gml", ".kml")
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def read_map(
 ) -> LabelMap:
     """Read one map, on its own grid or on another. `background` is the class of what no polygon covers."""
     path = Path(path)
-    suffix = path.suffix.lower().partition(":")[0]
+    suffix = split_layer(path)[0].suffix.lower()
     if suffix in (*VECTOR_SUFFIXES, ".json") or (field and suffix not in RASTER_SUFFIXES):
         return _read_polygons(path, legend, pixel_size, field, onto, background)
     with open_raster(path) as source:
@@ -50,8 +49,10 @@ def read_map(
         if source.count == len(legend.classes) and source.colorinterp[-1] == ColorInterp.alpha:
             image = read_bands(source, source.indexes, pixel_size, onto)
             if image.pixels[:-1].any() and (scale := full_scale(image.pixels, image.valid)):
-                return LabelMap(image.grid, *most_probable(image.pixels, image.valid, scale))
+                return LabelMap(image.grid, *labels_and_probabilities(image.pixels, image.valid, scale))
         image, palette, nodata = read_bands(source, None, pixel_size, onto), read_palette(source), source.nodata
+    if image.valid is not None and not image.valid.any():
+        return LabelMap(image.grid, np.full(image.valid.shape, IGNORE, np.int16))
     if len(image.pixels) > 1:
         return _from_bands(image, legend, path)
     labels = classes_by_value(image.pixels[0], image.valid, palette, legend, path)
@@ -86,7 +87,7 @@ def read_maps(
 
 def find_maps(folder: Path, field: str | None = None) -> list[Path]:
     """The maps in a folder, without the probabilities beside predictions or the images beside masks."""
-    found = find_rasters(folder, VECTOR_SUFFIXES if field else ()) or find_rasters(folder)
+    found = (field and find_files(folder, VECTOR_SUFFIXES)) or find_rasters(folder)
     stems = {file.with_suffix("") for file in found}
     files = [file for file in found if not _is_companion(file.relative_to(folder), folder, stems)]
     if not files:
@@ -127,7 +128,7 @@ def _from_bands(image: Image, legend: Legend, path: Path) -> LabelMap:
             return LabelMap(grid, labels, warnings=(f"{path} has {len(bands)} bands; the first is read as labels.",))
     if scale is None:
         raise not_probabilities(bands, valid, legend, path)
-    return LabelMap(grid, *most_probable(bands, valid, scale))
+    return LabelMap(grid, *labels_and_probabilities(bands, valid, scale))
 
 
 def _read_polygons(

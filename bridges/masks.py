@@ -12,11 +12,16 @@ from kgseg.ontology.legend import IGNORE, Legend, is_color
 UNLISTED = -2
 # More unlisted values than any class table has are the shades of a picture.
 MANY_VALUES = 64
+SAMPLED_ABOVE, SAMPLE_STEP = 2**22, 32
 RESAMPLING_FIX = "Export the labels again with nearest-neighbour resampling, as GeoTIFF or PNG."
 
 
 class UnlistedValues(InputError):
     """A mask holds values that the legend does not list."""
+
+
+class NotAMask(UnlistedValues):
+    """There are too many of them to be an oversight."""
 
 
 def classes_by_value(band: Array, valid: Mask | None, palette: Array | None, legend: Legend, path: Path) -> Array:
@@ -50,6 +55,13 @@ def classes_by_value(band: Array, valid: Mask | None, palette: Array | None, leg
 
 def classes_by_color(bands: Array, valid: Mask | None, legend: Legend, path: Path) -> Array:
     """The class index of each pixel of a red, a green and a blue band of bytes."""
+    if bands[0].size > SAMPLED_ABOVE and bands.shape[1] > SAMPLE_STEP:
+        # A few rows give a large photograph away, long before all its colours are sorted.
+        try:
+            classes_by_color(bands[:, ::SAMPLE_STEP], None if valid is None else valid[::SAMPLE_STEP], legend, path)
+        except UnlistedValues as error:
+            if isinstance(error, NotAMask):
+                raise
     packed = bands[0].astype(np.uint32) << 16 | bands[1].astype(np.uint32) << 8 | bands[2]
     runs = _Runs(packed, valid)
     classes = np.full(len(runs.distinct), UNLISTED, np.int16)
@@ -84,13 +96,13 @@ class _Runs:
         unlisted, stray = self.distinct[~is_listed], ~np.isin(self.values, self.distinct[is_listed])
         lengths = self.lengths[stray]
         is_rare, is_scattered = lengths.sum() < self.lengths.sum() / 2, np.median(lengths) <= 2
-        many = f"{path} has {len(unlisted):,} values that {legend.source} does not list"
+        many = f"{path} has more than {MANY_VALUES} values that {legend.source} does not list"
         if len(unlisted) > MANY_VALUES and is_rare and is_scattered:
-            return UnlistedValues(f"{many}, as if spoilt by interpolation or JPEG compression. {RESAMPLING_FIX}")
+            return NotAMask(f"{many}, as if spoilt by interpolation or JPEG compression. {RESAMPLING_FIX}")
         if len(unlisted) > MANY_VALUES:
-            return UnlistedValues(
-                f"{many}: it looks like a photograph or a measurement, not a map of classes. "
-                "Give its labels instead, in a lossless format; `kgseg predict` makes them from an image."
+            return NotAMask(
+                f"{many}: it looks like a photograph, a measurement or a mask spoilt by JPEG compression. "
+                "Give labels as GeoTIFF or PNG; `kgseg predict` makes them from an image."
             )
         counts = np.bincount(np.searchsorted(unlisted, self.values[stray]), lengths).astype(int)
         named = [f"{describe(unlisted[i])} ({counts[i]:,} pixels)" for i in np.argsort(-counts, kind="stable")[:8]]

@@ -77,7 +77,11 @@ def draw_polygons(
             is_lost & shapely.covered_by(geometries[drawn], frame)
         ],
     }
-    warnings = [f"{path}: features {_listed(which)} {problem}." for problem, which in problems.items() if which.size]
+    warnings = [
+        f"{path} has features that {problem}. Their ids: {_listed(which)}."
+        for problem, which in problems.items()
+        if which.size
+    ]
     return labels, np.append(ids, -1)[top], warnings
 
 

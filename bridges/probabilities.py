@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from kgseg.kg.scene import Array, Mask
+from kgseg.learners.tiles import most_probable
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import IGNORE, Legend
 
@@ -30,15 +31,11 @@ def full_scale(bands: Array, valid: Mask | None) -> int | None:
     return None
 
 
-def most_probable(bands: Array, valid: Mask | None, scale: int) -> tuple[Array, Array]:
+def labels_and_probabilities(bands: Array, valid: Mask | None, scale: int) -> tuple[Array, Array]:
     """The class index of each pixel, and the probabilities from 0 to 1. Where all are 0 there is no data."""
     has_data = _has_data(bands, valid)
-    labels, best = np.zeros(bands.shape[1:], np.int16), bands[0].copy()
-    # Band by band is several times faster than argmax across the first axis.
-    for index, band in enumerate(bands[1:], 1):
-        labels[band > best] = index
-        np.maximum(best, band, out=best)
     probabilities = np.divide(bands, scale, dtype=np.float32, where=has_data, out=np.zeros(bands.shape, np.float32))
+    labels = most_probable(probabilities)
     labels[~has_data] = IGNORE
     return labels, probabilities.clip(0, 1, out=probabilities)
 

@@ -1,9 +1,8 @@
 """Raster files in and out: images, heights and labels, with their nodata and georeference."""
 
 import math
-import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,13 +18,12 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from kgseg.bridges.alignment import coincide, no_overlap, resampled, window_over
-from kgseg.kg.folders import MANIFEST
+from kgseg.bridges.files import RASTER_SUFFIXES, find_files
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array, Mask
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend
 
-RASTER_SUFFIXES = (".tif", ".tiff", ".vrt", ".png", ".jpg", ".jpeg", ".jp2", ".img", ".asc", ".bmp", ".gif", ".webp")
 MAX_PIXELS = 2**31 - 1
 METRES_PER_UNIT = {"ft": 0.3048, "foot": 0.3048, "feet": 0.3048, "us survey foot": 1200 / 3937, "cm": 0.01, "mm": 0.001}
 # Height models mark gaps with -9999, -32768 or -3.4e38, and often fail to declare it.
@@ -160,29 +158,29 @@ def read_heights(path: Path, onto: Grid) -> Array:
     return np.asarray(heights[0])
 
 
-def find_rasters(folder: Path, suffixes: Sequence[str] = RASTER_SUFFIXES) -> list[Path]:
-    """The rasters in a folder and below it, sorted, without hidden files, system files and kgseg's own runs."""
-    found: list[Path] = []
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        folders[:] = [name for name in folders if not _is_stray(name) and not _is_run(Path(parent, name))]
-        found += [
-            Path(parent, name) for name in files if name.lower().endswith(tuple(suffixes)) and not _is_stray(name)
-        ]
-    return sorted(found)
+def find_rasters(folder: Path) -> list[Path]:
+    """The rasters in a folder and below it, sorted."""
+    return find_files(folder, RASTER_SUFFIXES)
 
 
 def write_raster(
-    path: Path, array: Array, grid: Grid, nodata: float | None = None, band_names: Sequence[str] = ()
+    path: Path,
+    array: Array,
+    grid: Grid,
+    nodata: float | None = None,
+    band_names: Sequence[str] = (),
+    tags: Mapping[str, str] | None = None,
 ) -> None:
     """Write one band, or bands x height x width, as a tiled GeoTIFF."""
     bands = array[None] if array.ndim == 2 else array
     options = {"driver": "GTiff", "tiled": True, "zlevel": 1, "interleave": "band", "photometric": "minisblack"}
     with _creating(path, bands, grid, nodata, options) as target:
+        target.update_tags(**tags or {})
         for band, name in enumerate(band_names, 1):
             target.set_band_description(band, name)
 
 
-def write_labels(path: Path, labels: Array, grid: Grid, legend: Legend) -> None:
+def write_labels(path: Path, labels: Array, grid: Grid, legend: Legend, tags: Mapping[str, str] | None = None) -> None:
     """Write class indices (-1 is nodata) as a COG of the legend's values, with its colours and names for QGIS."""
     values = legend.first_values
     dtype, nodata = _label_type(legend)
@@ -190,6 +188,7 @@ def write_labels(path: Path, labels: Array, grid: Grid, legend: Legend) -> None:
     names = dict(zip(values, legend.names, strict=True))
     has_palette = band.dtype.kind == "u"
     with _creating(path, band[None], grid, nodata, {"driver": "COG", "resampling": "nearest"}) as target:
+        target.update_tags(**tags or {})
         target.update_tags(1, **{f"CLASS_{value}": name for value, name in names.items()})
         if has_palette:
             colors = [tuple(bytes.fromhex(color[1:])) for color in legend.mask_colors]
@@ -226,14 +225,6 @@ def _is_alpha(band: Array) -> bool:
 def _all_of(masks: Sequence[Mask | None]) -> Mask | None:
     partial = [mask for mask in masks if mask is not None and not mask.all()]
     return np.logical_and.reduce(partial) if partial else None
-
-
-def _is_stray(name: str) -> bool:
-    return name.startswith((".", "~$")) or name in ("__MACOSX", "@eaDir")
-
-
-def _is_run(folder: Path) -> bool:
-    return (folder / MANIFEST).is_file() and (folder / "graph").is_dir()
 
 
 @contextmanager

@@ -32,9 +32,9 @@ def find_regions(
 def _survey(label_map: LabelMap, classes: tuple[str, ...], dsm: Array | None, first_row: int) -> tuple[Scene, Array]:
     """The regions of one map, with links that count rows from `first_row`."""
     scale = scale_of(label_map.grid)
-    pieces, spans, region_ids = cut_up(label_map.labels, first_row + 1)
+    pieces, spans = cut_up(label_map.labels)
     contacts = find_contacts(pieces, scale)
-    del pieces
+    region_ids = pieces.into_region_ids(first_row + 1)
     label = label_map.labels[spans.row[spans.first], spans.left[spans.first]].astype(np.int16)
     bounds = _bounds(spans)
     values = _measurements(spans, contacts, label, bounds, scale)

@@ -7,6 +7,8 @@ import numpy as np
 
 from kgseg.kg.scene import Array
 
+STRIP_PIXELS = 2**18
+
 
 @dataclass(frozen=True)
 class Spans:
@@ -47,9 +49,23 @@ class Pieces:
     region: Array
     above: Array
 
+    @property
+    def strips(self) -> list[slice]:
+        """Stretches of rows that stay in the processor's cache, and bound the memory that a noisy map takes."""
+        step = max(STRIP_PIXELS // self.raster.shape[1], 1)
+        return [slice(top, top + step) for top in range(0, len(self.raster) - 1, step)]
 
-def cut_up(labels: Array, first_id: int) -> tuple[Pieces, Spans, Array]:
-    """The pieces and spans of a raster of class indices, and the raster of region ids (0 for nodata)."""
+    def into_region_ids(self, first_id: int) -> Array:
+        """The raster of region ids, 0 for nodata. It overwrites `raster`, as fresh memory costs more than the work."""
+        ids, inner = np.where(self.region < 0, 0, self.region + first_id).astype(np.int32), self.raster[1:-1, 1:-1]
+        result = self.raster.ravel()[: inner.size].reshape(inner.shape)
+        for rows in self.strips:
+            result[rows] = ids.take(inner[rows])
+        return result
+
+
+def cut_up(labels: Array) -> tuple[Pieces, Spans]:
+    """The pieces and spans of a raster of class indices."""
     height, width = labels.shape
     # cc3d leaves 0 unlabelled, so nodata becomes 1.
     framed = np.ones((height + 2, width + 2), np.uint8 if labels.max() < 254 else np.uint16)
@@ -70,10 +86,4 @@ def cut_up(labels: Array, first_id: int) -> tuple[Pieces, Spans, Array]:
     left = (start - row * (width + 2) - 1).astype(np.int32)
     length = (starts[kept + 1] - start).astype(np.int32)
     spans = Spans(row.astype(np.int32) - 1, left, length, region[piece[kept]], np.flatnonzero(begins[kept]))
-    return Pieces(raster, region, above), spans, _id_raster(raster[1:-1, 1:-1], region, first_id)
-
-
-def _id_raster(pieces: Array, region: Array, first_id: int) -> Array:
-    ids = np.where(region < 0, 0, region + first_id).astype(np.int32)
-    # In a lone map with no nodata but the outside, subtracting is the same as looking up, and faster.
-    return np.asarray(pieces - 1 if first_id == 1 and ids[2:].all() else ids[pieces])
+    return Pieces(raster, region, above), spans

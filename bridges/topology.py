@@ -1,5 +1,7 @@
 """The RCC8 relations between any geometries, with the area and boundary that each pair shares."""
 
+from collections.abc import Callable
+
 import numpy as np
 import shapely
 
@@ -35,31 +37,26 @@ def rcc8(first: Array, second: Array, rows: tuple[Array, Array], grid: Grid, min
     """
     shapely.prepare([first, second])
     within, around = shapely.contains_properly(second, first), shapely.contains_properly(first, second)
-    common, border = np.where(within, first, second), np.full(len(first), shapely.LineString())
-    crossing = ~(within | around)
+    common, crossing = np.where(within, first, second), ~(within | around)
     common[crossing] = shapely.intersection(first[crossing], second[crossing])
-    border[crossing] = shapely.intersection(_outline(first[crossing]), _outline(second[crossing]))
 
-    overlap, first_area, second_area = shapely.area([common, first, second])
-    sliver = min_overlap / _pixel_areas(common, grid)
+    overlap, pixel_area = shapely.area(common), _pixel_areas(common, grid)
+    sliver = min_overlap / pixel_area
     inside, covering = _is_inside(first, second, overlap, sliver), _is_inside(second, first, overlap, sliver)
     touching = (overlap <= np.maximum(sliver, _noise(common))) & ~inside & ~covering
     # Lines and points have no area to judge by, so their point sets decide.
-    thin = np.flatnonzero((first_area == 0) | (second_area == 0))
+    thin = (shapely.get_dimensions([first, second]) < 2).any(axis=0)
     inside[thin], covering[thin] = shapely.covers(second[thin], first[thin]), shapely.covers(first[thin], second[thin])
     touching[thin] = shapely.touches(first[thin], second[thin])
 
+    values = {}
+    if (scale := ground.scale_of(grid)).is_known:
+        area = scale.rounded(overlap * pixel_area) if scale.is_uniform else ground.areas(_on_map(common, grid), grid)
+        length = _shared_lengths(first, second, common, thin | touching, crossing, grid)
+        values = {v.SHARED_LENGTH: scale.rounded(length), v.OVERLAP_AREA: np.where(touching, 0, area)}
+
     tests = {v.EC: touching, EQ: inside & covering, NTPP: within, NTPPI: around, TPP: inside, TPPI: covering, PO: True}
     relation = np.select(np.broadcast_arrays(*tests.values()), range(len(tests)))
-    values = {}
-    if ground.scale_of(grid).is_known:
-        shared = ground.lengths(_on_map(border, grid), grid)
-        # The two sides of a sliver stand for one shared boundary, and a line shares the part of it that is inside.
-        slivers = touching & (overlap > 0)
-        shared[slivers] = np.maximum(shared[slivers], ground.lengths(_on_map(common[slivers], grid), grid) / 2)
-        shared[thin] = ground.lengths(_on_map(common[thin], grid), grid)
-        areas = np.where(touching, 0, ground.areas(_on_map(common, grid), grid))
-        values = {v.SHARED_LENGTH: shared, v.OVERLAP_AREA: areas}
     chosen = {name: np.flatnonzero(relation == index) for index, name in enumerate(tests)}
     return {
         name: Links(rows[0][pairs], rows[1][pairs], {key: column[pairs] for key, column in values.items()})
@@ -81,8 +78,8 @@ def meeting(first: Array, second: Array) -> tuple[Array, Array]:
 
 def _is_inside(inner: Array, outer: Array, overlap: Array, sliver: Array) -> Mask:
     """Whether all of each polygon lies in the other, but for a sliver or for noise."""
-    beyond = shapely.area(inner) - overlap
-    inside: Mask = (beyond <= np.maximum(sliver, _noise(inner))) & (overlap > beyond)
+    beyond = _once(shapely.area, inner) - overlap
+    inside: Mask = (beyond <= np.maximum(sliver, _once(_noise, inner))) & (overlap > beyond)
     # So little may yet be a real corner of a large polygon; noise is also thin.
     unsure = np.flatnonzero(inside & (beyond > sliver))
     rest = shapely.difference(inner[unsure], outer[unsure])
@@ -95,10 +92,34 @@ def _noise(geometries: Array) -> Array:
     return np.asarray(shapely.length(geometries) * 10.0**-DECIMALS)
 
 
-def _outline(geometries: Array) -> Array:
-    """The boundaries. Each is made once, as one large region may be in thousands of pairs."""
-    _, first, position = np.unique(np.fromiter(map(id, geometries), np.intp), return_index=True, return_inverse=True)
-    return np.asarray(shapely.boundary(geometries[first])[position])
+def _shared_lengths(first: Array, second: Array, common: Array, is_border: Mask, crossing: Mask, grid: Grid) -> Array:
+    """Metres of boundary in common. Where `is_border`, what the two have in common is itself that boundary."""
+    border = np.where(is_border, common, shapely.LineString())
+    # A region's edges follow the grid, and most surveyed ones do not, which spares an overlay.
+    (gridded, _), (_, partly_gridded) = (_once(_follows_grid, side).T for side in (first, second))
+    along = crossing & ~is_border & (partly_gridded | ~gridded)
+    border[along] = shapely.intersection(_once(shapely.boundary, first[along]), _once(shapely.boundary, second[along]))
+    parts, pair = shapely.get_parts(border, return_index=True)
+    # The two sides of a sliver stand for one border.
+    lengths = ground.lengths(_on_map(parts, grid), grid) / np.where(shapely.get_dimensions(parts) == 2, 2, 1)
+    return np.bincount(pair, lengths, len(border)).astype(float)
+
+
+def _follows_grid(geometries: Array) -> Array:
+    """For each geometry, whether all of its edges run along lines of the grid, and whether any does."""
+    rings, owner = shapely.get_parts(shapely.boundary(geometries), return_index=True)
+    points, ring = shapely.get_coordinates(rings, return_index=True)
+    is_edge, owner = ring[1:] == ring[:-1], owner[ring[1:]]
+    on_line = ((points[1:] == points[:-1]) & (points[1:] % 1 == 0)).any(axis=1)
+    off, on = (np.bincount(owner[is_edge & which], minlength=len(geometries)) for which in (~on_line, on_line))
+    return np.stack([off == 0, on > 0], axis=1)
+
+
+def _once(function: Callable[[Array], Array], geometries: Array) -> Array:
+    """A function of each geometry, worked out once, as one large region may be in thousands of pairs."""
+    identities = np.fromiter(map(id, geometries), np.intp)
+    _, first, position = np.unique(identities, return_index=True, return_inverse=True)
+    return np.asarray(function(geometries[first])[position])
 
 
 def _pixel_areas(geometries: Array, grid: Grid) -> Array:

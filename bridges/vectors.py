@@ -1,5 +1,6 @@
 """Vector files: their geometries, made valid and reprojected, and their fields."""
 
+import re
 import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 import shapely
 
 from kgseg.bridges.alignment import is_placed
+from kgseg.bridges.files import split_layer
 from kgseg.bridges.topology import made_valid
 from kgseg.kg.grid import Grid
 from kgseg.kg.ground import is_on_earth, reprojected
@@ -33,7 +35,7 @@ class Features:
                 f"{self.path} has map coordinates, but {onto.name} has no georeference to align them by. "
                 "Georeference the raster, or give pixel coordinates in a file with no CRS."
             )
-        if not self.crs or not onto.crs or not is_on_earth(onto):
+        if not (self.crs and onto.crs and is_on_earth(onto) and is_on_earth(replace(onto, crs=self.crs))):
             return self
         moved = reprojected(self.geometries, self.crs, onto.crs)
         return replace(self, geometries=moved if moved is self.geometries else made_valid(moved), crs=onto.crs)
@@ -50,20 +52,33 @@ class Features:
 
 def read_vectors(path: Path) -> Features:
     """Read a GeoPackage, Shapefile, GeoJSON or the like. `file.gpkg:name` picks one of several layers."""
-    from pyogrio import raw
+    from pyogrio import raw, read_info
     from pyogrio.errors import DataLayerError, DataSourceError
 
     file, layer = split_layer(Path(path))
     if not file.exists():
         raise InputError(f"{path} does not exist. Check the path.")
+    _check_shapefile(file)
     try:
         # GDAL warns of what is mended below, such as unclosed rings, and of details that do not matter here.
         with warnings.catch_warnings(action="ignore"):
             layer = _chosen_layer(file, layer)
+            # pyogrio takes a Shapefile with no declared encoding for Latin-1, which silently garbles UTF-8.
+            encoding = "UTF-8" if read_info(file.absolute(), layer=layer)["encoding"] == "ISO-8859-1" else None
             meta, ids, wkb, columns = raw.read(
-                file.absolute(), layer=layer, force_2d=True, return_fids=True, datetime_as_string=True
+                file.absolute(),
+                layer=layer,
+                encoding=encoding,
+                force_2d=True,
+                return_fids=True,
+                datetime_as_string=True,
             )
-    except (DataSourceError, DataLayerError, UnicodeDecodeError) as error:
+    except UnicodeDecodeError:
+        raise InputError(
+            f"{file} has text that is not UTF-8. Export it again as UTF-8, or name a Shapefile's encoding "
+            f"(such as 1252) in a text file {file.stem}.cpg beside it."
+        ) from None
+    except (DataSourceError, DataLayerError) as error:
         raise InputError(
             f"{file} cannot be read as a vector file: it is truncated, incomplete or of another format. "
             f"Copy or export it again. GDAL says: {error}"
@@ -71,7 +86,8 @@ def read_vectors(path: Path) -> Features:
     geometries = _without_collections(made_valid(shapely.from_wkb(wkb, on_invalid="fix")))
     if shapely.is_empty(geometries).all():
         raise InputError(f"{path} has no feature with a geometry. Give a layer that has some.")
-    crs = meta["crs"]
+    # A GeoPackage with no CRS names a placeholder.
+    crs = None if re.match(r'\w+\["Undefined', meta["crs"] or "") else meta["crs"]
     # GDAL reports longitude and latitude for any GeoJSON that names no CRS, whatever its numbers are.
     if crs == "EPSG:4326" and (abs(shapely.total_bounds(geometries)) > (361, 91, 361, 91)).any():
         crs = None
@@ -84,10 +100,13 @@ def read_features(path: Path, onto: Grid | None) -> tuple[Array, dict[str, Array
     return (features.placed(onto) if onto else features).geometries, features.fields
 
 
-def split_layer(path: Path) -> tuple[Path, str | None]:
-    """The file and the layer that `file.gpkg:layer` names."""
-    name, colon, layer = path.name.rpartition(":")
-    return (path.with_name(name), layer) if colon and name and not path.exists() else (path, None)
+def _check_shapefile(file: Path) -> None:
+    """GDAL reads what is missing from a Shapefile as features with no geometry. Its header states its length."""
+    if file.suffix.lower() == ".shp":
+        with file.open("rb") as stream:
+            stated = 2 * int.from_bytes(stream.read(28)[24:], "big")
+        if file.stat().st_size < stated:
+            raise InputError(f"{file} is truncated: it should have {stated:,} bytes. Copy or export it again.")
 
 
 def _chosen_layer(file: Path, wanted: str | None) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array
+from kgseg.ontology.errors import InputError
 
 if TYPE_CHECKING:
     from pyproj import CRS, Transformer
@@ -172,7 +173,11 @@ def _sampled(grid: Grid, count: int) -> Array:
         steps = _steps((right - left) / (x[1] - x[0])[..., None], (below - above) / (y[1] - y[0])[..., None])
     # The corners of a world map can lie off the earth; they borrow the scale of the nearest sample on it.
     off_earth = ~np.isfinite(steps).all(axis=0)
-    if off_earth.any() and not off_earth.all():
+    if off_earth.all():
+        raise InputError(
+            f"{grid.name} lies off the earth in its CRS, {_crs(str(grid.crs)).name}. Assign the right CRS."
+        )
+    if off_earth.any():
         from scipy.ndimage import distance_transform_edt
 
         steps = steps[:, *distance_transform_edt(off_earth, return_distances=False, return_indices=True)]

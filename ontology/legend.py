@@ -3,6 +3,7 @@
 import colorsys
 import itertools
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +18,8 @@ IGNORE = -1
 _HEX_COLOR = re.compile(r"#[0-9A-F]{6}")
 # Three zeros after a separator could as well be thousands, so they are not taken for decimals.
 _WHOLE_NUMBER = re.compile(r"([+-]?[0-9]{1,18})(?:[.,](?!000$)0*)?")
+# Text is a value too, for the fields of polygons; but not what was meant as a colour, a number or a list of numbers.
+_MISSPELT_VALUE = re.compile(r"|#.*|[+-]?(\d*[.,])?\d+(e[+-]?\d+)?|\d+([ ,;–-]+\d+)+")
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,7 @@ def legend_value(text: str) -> int | str:
     >>> legend_value("07"), legend_value("7.0"), legend_value("#3c1098"), legend_value(" Bare  Soil")
     (7, 7, '#3C1098', 'bare soil')
     """
-    text = " ".join(text.split())
+    text = " ".join(unicodedata.normalize("NFKC", text).split())
     if number := _WHOLE_NUMBER.fullmatch(text):
         return int(number[1])
     return text.upper() if is_color(text.upper()) else text.casefold()
@@ -101,8 +104,8 @@ def _locate(source: str | Path) -> Path:
 
 def _value(row: Row) -> int | str:
     value = legend_value(row["value"])
-    if isinstance(value, str) and not is_color(value) and re.fullmatch(r"|#.*|[+-]?\d*[.,]\d+", value):
-        raise row.error(f"'{row['value']}' is no value. Write a whole number such as 1000, or a colour as #RRGGBB.")
+    if isinstance(value, str) and not is_color(value) and _MISSPELT_VALUE.fullmatch(value):
+        raise row.error(f"'{row['value']}' is no value. Write one whole number, as in 1000, or a colour as #RRGGBB.")
     return value
 
 
@@ -115,7 +118,7 @@ def _class(row: Row, ontology: Ontology) -> str:
 
 def _name(rows: list[Row]) -> str:
     """The name that a class's rows agree on. Rows that differ name their values, not the class that merges them."""
-    names = {row["name"] for row in rows} - {""}
+    names = {" ".join(row["name"].split()) for row in rows} - {""}
     return names.pop() if len(names) == 1 else ""
 
 

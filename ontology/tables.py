@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
@@ -11,6 +12,7 @@ from typing import TextIO
 from kgseg.ontology.errors import InputError
 
 DELIMITERS = ",;\t|"
+MAX_HEADER = 100_000
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
@@ -33,15 +35,14 @@ class Row:
 
 def read_table(path: Path, required: Sequence[str]) -> list[Row]:
     """The rows under the first line that names the required columns, which are given in lower case."""
-    text = _read_text(path)
-    for delimiter in DELIMITERS:
-        lines = _split(path, text, delimiter)
-        for position, (_, cells) in enumerate(lines):
-            if set(required) <= set(header := _folded(cells)):
+    lines = io.StringIO(_read_text(path)).readlines()
+    for start, line in enumerate(lines):
+        for delimiter in DELIMITERS if required[0] in line.casefold() else ():
+            header = _folded(next(csv.reader([line[:MAX_HEADER]], delimiter=delimiter, skipinitialspace=True)))
+            if set(required) <= set(header):
                 if repeated := [name for name in required if header.count(name) > 1]:
                     raise InputError(f"{path} has two columns named {repeated[0]}. Rename or remove one.")
-                body = [(line, cells) for line, cells in lines[position:] if _folded(cells) != header]
-                return [_row(path, line, header, cells) for line, cells in body]
+                return list(_rows(path, lines, start, delimiter, header))
     raise InputError(f"{path} has no header with the columns {' and '.join(required)}. Add one above the first row.")
 
 
@@ -68,14 +69,26 @@ def _read_text(path: Path) -> str:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
 
 
-def _split(path: Path, text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    """The line number and cells of each row that is neither empty nor a comment."""
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        lines = [(reader.line_num, [_trimmed(cell) for cell in cells]) for cells in reader]
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}. Look for a quote that is not closed.") from None
-    return [(line, cells) for line, cells in lines if any(cells) and not cells[0].startswith("# ")]
+def _rows(path: Path, lines: list[str], start: int, delimiter: str, header: list[str]) -> Iterator[Row]:
+    """The rows from the header on, but for empty ones, comments and the header itself."""
+    # Only an open quote makes a row take in the extra line at the end.
+    reader = csv.reader([*lines[start:], "\n"], delimiter=delimiter, skipinitialspace=True)
+    number = start + 1
+    with suppress(csv.Error):
+        for cells in ([_trimmed(cell) for cell in cells] for cells in reader):
+            if start + reader.line_num > len(lines):
+                if not cells:
+                    return
+                break
+            row, number = Row(path, number, dict(zip(header, cells, strict=False))), start + reader.line_num + 1
+            if not any(cells) or cells[0].startswith("# ") or _folded(cells) == header:
+                continue
+            if any(cells[len(header) :]):
+                raise row.error(
+                    f"there are {len(cells)} cells under {len(header)} columns. Put text with commas in quotes."
+                )
+            yield row
+    raise InputError(f"{path}, line {number}: a quote is not closed, or a cell is far too long. Close the quote.")
 
 
 def _trimmed(cell: str) -> str:
@@ -84,11 +97,4 @@ def _trimmed(cell: str) -> str:
 
 
 def _folded(cells: list[str]) -> list[str]:
-    return [cell.casefold() for cell in cells]
-
-
-def _row(path: Path, line: int, header: list[str], cells: list[str]) -> Row:
-    row = Row(path, line, dict(zip(header, cells, strict=False)))
-    if any(cells[len(header) :]):
-        raise row.error(f"there are {len(cells)} cells under {len(header)} columns. Put text with commas in quotes.")
-    return row
+    return [cell.strip().casefold() for cell in cells]

@@ -106,6 +106,13 @@ def test_random_layers_agree_with_de9im(lay, seed):
     assert {pair: (name, area) for pair, (name, _, area) in relations(scene).items()} == expected
 
 
+def test_polygons_that_overlap_can_also_share_a_boundary(lay):
+    found = relations(
+        lay(shapely.box(5, 3, 9, 5), shapely.Polygon([(5, 3), (9, 3), (9, 2)]).union(shapely.box(8, 3, 9, 4)))[0]
+    )
+    assert (found[1, 2], found[2, 3]) == (("po", 4, 16), ("po", 8, 4))
+
+
 def test_a_minimum_overlap_turns_slivers_into_touching_but_keeps_small_wholes(lay):
     shapes = shapely.box(6.9, 3, 9, 7), shapely.box(3.1, 2, 8, 8), shapely.box(4, 4, 4.1, 4.1)
     exact, tolerant = (relations(lay(*shapes, min_overlap=least)[0]) for least in (0, 2))

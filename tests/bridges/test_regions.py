@@ -6,7 +6,7 @@ from pyproj import CRS, Geod, Transformer
 from rasterio.features import shapes
 from scipy import ndimage
 
-from kgseg.bridges import contacts
+from kgseg.bridges import spans
 from kgseg.bridges.maps import LabelMap
 from kgseg.bridges.regions import find_regions
 from kgseg.kg.grid import Grid
@@ -57,7 +57,7 @@ def smallest_rectangle(polygon):
 
 @pytest.mark.parametrize("seed", range(150))
 def test_random_maps_agree_with_gdal_and_shapely(seed, monkeypatch):
-    monkeypatch.setattr(contacts, "STRIP_PIXELS", [1, 50, 10_000][seed % 3])
+    monkeypatch.setattr(spans, "STRIP_PIXELS", [1, 50, 10_000][seed % 3])
     labels = random_labels(seed)
     scene, ids = survey(labels)
     polygons = gdal_polygons(ids, HALF_METRE)
