@@ -22,14 +22,14 @@ def find_regions(
     """The scene of all maps, and for each an int32 raster of region ids, which run on from map to map."""
     scenes, rasters, count = [], [], 0
     for label_map, dsm in zip(maps, [None] * len(maps) if dsms is None else dsms, strict=True):
-        scene, region_ids = _survey(label_map, tuple(classes), dsm, count)
+        scene, region_ids = survey(label_map, tuple(classes), dsm, count)
         scenes.append(scene)
         rasters.append(region_ids)
         count += len(scene)
-    return scenes[0] if len(scenes) == 1 else _stacked(scenes), rasters
+    return scenes[0] if len(scenes) == 1 else stacked(scenes), rasters
 
 
-def _survey(label_map: LabelMap, classes: tuple[str, ...], dsm: Array | None, first_row: int) -> tuple[Scene, Array]:
+def survey(label_map: LabelMap, classes: tuple[str, ...], dsm: Array | None, first_row: int) -> tuple[Scene, Array]:
     """The regions of one map, with links that count rows from `first_row`."""
     scale = scale_of(label_map.grid)
     pieces, spans = cut_up(label_map.labels)
@@ -140,7 +140,8 @@ def _anchors(spans: Spans, bounds: Array, region_ids: Array) -> Array:
     return np.stack([spans.row[best], middle[best]], axis=1)
 
 
-def _stacked(scenes: list[Scene]) -> Scene:
+def stacked(scenes: list[Scene]) -> Scene:
+    """The scenes of single maps as one. Each must have been surveyed from the row at which the one before ends."""
     counts = [len(scene) for scene in scenes]
     probabilities = None
     if any(scene.probabilities is not None for scene in scenes):
