@@ -73,32 +73,28 @@ class Neighbourhoods:
         return axioms
 
     def terminology(self, guarded: list[Rule]) -> list[Expression]:
-        axioms = list(self._background)
-        for rule in self._theory.book.rules:
-            conditions = [_binding(rule)] * (rule in guarded)
-            if not all(self._theory.applies_to(rule, label) for label in range(len(self._theory.classes))):
-                conditions.append(v.REGION)
-            sub = self._relativised(rule.sub)
-            axioms.append(
-                (
-                    "SubClassOf",
-                    ("ObjectIntersectionOf", sub, *conditions) if conditions else sub,
-                    self._relativised(rule.sup),
-                )
-            )
-        return axioms
+        return self._background + [self.rule_axiom(rule, rule in guarded) for rule in self._theory.book.rules]
 
-    def assertions(self, row: int, guarded: list[Rule], spared: Collection[Rule], suffix: str = "") -> list[Expression]:
+    def rule_axiom(self, rule: Rule, is_guarded: bool) -> Expression:
+        conditions = [binding(rule)] * is_guarded
+        if not all(self._theory.applies_to(rule, label) for label in range(len(self._theory.classes))):
+            conditions.append(v.REGION)
+        sub, sup = self._relativised(rule.sub), self._relativised(rule.sup)
+        return ("SubClassOf", ("ObjectIntersectionOf", sub, *conditions) if conditions else sub, sup)
+
+    def assertions(
+        self, row: int, guarded: list[Rule], spared: Collection[Rule], suffix: str = "", with_repeats: bool = False
+    ) -> list[Expression]:
         def name(other: int) -> str:
             return f"{v.RUN}r{other + 1}{suffix}"
 
-        neighbours = self._representatives(row)
+        neighbours = self.neighbours(row) if with_repeats else self._representatives(row)
         axioms: list[Expression] = []
         for member in dict.fromkeys((row, *neighbours)):
             free = spared if member == row else self.exempt.get(member, ())
             types = [
                 *self._description(member, member == row),
-                *(_binding(rule) for rule in guarded if rule not in free),
+                *(binding(rule) for rule in guarded if rule not in free),
             ]
             axioms += [("ClassAssertion", concept, name(member)) for concept in (_LISTED, *types)]
             axioms += self._measurements(member, name(member))
@@ -114,7 +110,7 @@ class Neighbourhoods:
             if self._observer.is_closed(Count(1, role, True, None)) and not self._observer.is_cut(role)[row]:
                 closure = _union([*allowed, ("ObjectComplementOf", MAPPED)])
             else:
-                unseen = ("ObjectIntersectionOf", v.THING, ("ObjectComplementOf", _LISTED), *map(_binding, guarded))
+                unseen = ("ObjectIntersectionOf", v.THING, ("ObjectComplementOf", _LISTED), *map(binding, guarded))
                 closure = _union([*allowed, unseen]) if self._observer.is_shown(role) and guarded else v.THING
             if closure != v.THING:
                 axioms.append(("ClassAssertion", ("ObjectAllValuesFrom", _expression(role), closure), name(row)))
@@ -225,7 +221,7 @@ class Neighbourhoods:
         return self._observer.relations.roles.above((role, False) if isinstance(role, str) else (role[1], True))
 
 
-def _binding(rule: Rule) -> str:
+def binding(rule: Rule) -> str:
     return f"{v.RUN}BoundByRule_{_digest((rule.name, rule.sub, rule.sup))}"
 
 
