@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import takewhile
 
-from kgseg.kg.sparql_tokens import Token
+from kgseg.kg.sparql_tokens import Token, called
 from kgseg.kg.triples import TYPE
 from kgseg.ontology.vocabulary import GEO, PREFIXES, RDF
 
@@ -49,6 +49,12 @@ def query_footprint(tokens: list[Token]) -> Footprint:
         elif token.place == "pattern":
             footprint |= _beyond_its_name(tokens, at)
     return footprint
+
+
+def sufficient_rows(tokens: list[Token]) -> int | None:
+    """The LIMIT of a SELECT so plain that any solution over part of the graph is a solution over all of it."""
+    words = [token.value for token in tokens if token.kind == "word" and not token.is_a("DISTINCT", "WHERE", "UNION")]
+    return int(tokens[-3].value) if words == ["SELECT", "LIMIT"] and not called(tokens) else None
 
 
 def uses_wkt_opaquely(tokens: list[Token]) -> bool:

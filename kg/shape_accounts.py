@@ -14,7 +14,7 @@ from kgseg.ontology.model import Expression, signature
 
 
 def account_for(shape: Shape, shapes: Shapes, graph: Graph, checked: Array, broken: Array) -> Account:
-    """`checked` and `broken` hold the rows of distinct focus nodes, with -1 for each that is no row."""
+    """`checked` and `broken` hold the rows of distinct focus nodes, with a negative number for each that is no row."""
     is_off = [shapes.graph.is_true(node, v.SH + "deactivated") for node in (shape.node, *shape.roots)]
     if is_off[0] or (shape.roots and all(is_off[1:])):
         return Account(shape.name, "shacl", shape.severity, shape.file, is_check=False)

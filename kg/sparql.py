@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from pyoxigraph import Literal, NamedNode, QueryBoolean, QuerySolutions, RdfFormat, Store
 
-from kgseg.kg.footprint import Footprint, query_footprint, uses_wkt_opaquely
+from kgseg.kg.footprint import Footprint, query_footprint, sufficient_rows, uses_wkt_opaquely
 from kgseg.kg.geometries import DEFERRED_WKT, WKT_LITERAL
 from kgseg.kg.graph import Graph
 from kgseg.kg.known_terms import misspellings, why_unmeasured, why_unrelated
@@ -18,11 +18,15 @@ from kgseg.kg.run import Run, open_run
 from kgseg.kg.sparql_arithmetic import with_safe_arithmetic
 from kgseg.kg.sparql_syntax import CASTS, check_calls, check_syntax
 from kgseg.kg.sparql_tokens import Token, called
-from kgseg.ontology.vocabulary import PREFIXES
+from kgseg.ontology.vocabulary import CERTAINTY, PREFIXES, SUSPECT_REGION
 
 if TYPE_CHECKING:
     from kgseg.kg.geosparql import GeoFunctions
 
+Row: TypeAlias = tuple[Any, ...]
+
+# The rows on which a query with a LIMIT is tried before the whole graph is built for it.
+_SAMPLE = 200
 # Units and coordinate systems are arguments of functions.
 _NOT_IN_THE_GRAPH = ("http://www.opengis.net/def/", "http://qudt.org/vocab/unit/")
 
@@ -36,7 +40,7 @@ class Answer:
 
     form: str  # select, ask or graph
     variables: list[str]
-    rows: list[tuple[Any, ...]]
+    rows: list[Row]
     graph: Graph
     warnings: list[str]
 
@@ -57,27 +61,49 @@ def ask(graph: Graph, text: str, source: str = "The query", footprint: Footprint
     tokens = check_syntax(text, prefixes, source)
     geo = _functions(tokens, graph, source)
     footprint = footprint or replace(query_footprint(tokens), defers_wkt=uses_wkt_opaquely(tokens))
+    rows: list[Row] = []
+    limit = sufficient_rows(tokens) if footprint.everything and len(graph.scene) > _SAMPLE else None
+    if limit is not None:
+        form, variables, rows = _evaluate(graph.triples(footprint, np.arange(_SAMPLE)), text, prefixes, geo)
+    if limit is None or len(rows) < limit:
+        form, variables, rows = _evaluate(graph.triples(footprint), text, prefixes, geo)
+    if form == "select":
+        variables, rows = _in_written_order(tokens, variables, rows)
+    warnings = _warnings(tokens, graph) + _empty_columns(tokens, variables, rows)
+    warnings += geo.literals.warnings if geo else []
+    return Answer(form, variables, _with_wkt(rows, graph) if footprint.defers_wkt else rows, graph, warnings)
+
+
+def _evaluate(
+    triples: str, text: str, prefixes: dict[str, str], geo: "GeoFunctions | None"
+) -> tuple[str, list[str], list[Row]]:
     store = Store()
-    store.load(graph.triples(footprint), RdfFormat.N_TRIPLES, lenient=True)
+    store.load(triples, RdfFormat.N_TRIPLES, lenient=True)
     result = store.query(
         with_safe_arithmetic(text),
         prefixes=prefixes,
         custom_functions={NamedNode(iri): function for iri, function in geo.functions.items()} if geo else None,
         custom_aggregate_functions={NamedNode(iri): start for iri, start in geo.aggregates.items()} if geo else None,
     )
-    rows: list[tuple[Any, ...]]
+    table: tuple[str, list[str], list[Row]]
     if isinstance(result, QueryBoolean):
-        form, variables, rows = "ask", ["boolean"], [(Literal(bool(result)),)]
+        table = "ask", ["boolean"], [(Literal(bool(result)),)]
     elif isinstance(result, QuerySolutions):
-        form, variables, rows = "select", [variable.value for variable in result.variables], list(map(tuple, result))
+        table = "select", [variable.value for variable in result.variables], list(map(tuple, result))
     else:
-        form, variables, rows = "graph", ["subject", "predicate", "object"], list(dict.fromkeys(map(tuple, result)))
+        table = "graph", ["subject", "predicate", "object"], list(dict.fromkeys(map(tuple, result)))
     if geo:
         geo.raise_failure()
-    warnings = (
-        _warnings(tokens, graph) + _empty_columns(tokens, variables, rows) + (geo.literals.warnings if geo else [])
-    )
-    return Answer(form, variables, _with_wkt(rows, graph) if footprint.defers_wkt else rows, graph, warnings)
+    return table
+
+
+def _in_written_order(tokens: list[Token], variables: list[str], rows: list[Row]) -> tuple[list[str], list[Row]]:
+    """Oxigraph puts the columns of `SELECT *` in alphabetical order."""
+    if not (tokens[3].is_a("*") or tokens[4].is_a("*")):
+        return variables, rows
+    written = dict.fromkeys(token.value[1:] for token in tokens if token.kind == "variable")
+    order = [variables.index(name) for name in written if name in variables]
+    return [variables[column] for column in order], [tuple(row[column] for column in order) for row in rows]
 
 
 def _functions(tokens: list[Token], graph: Graph, source: str) -> "GeoFunctions | None":
@@ -91,7 +117,7 @@ def _functions(tokens: list[Token], graph: Graph, source: str) -> "GeoFunctions 
     return geo
 
 
-def _with_wkt(rows: list[tuple[Any, ...]], graph: Graph) -> list[tuple[Any, ...]]:
+def _with_wkt(rows: list[Row], graph: Graph) -> list[Row]:
     """The rows with real WKT in the place of each stand-in."""
     deferred, datatype = NamedNode(DEFERRED_WKT), NamedNode(WKT_LITERAL)
     stand_ins = list({term for row in rows for term in row if isinstance(term, Literal) and term.datatype == deferred})
@@ -110,14 +136,17 @@ def _warnings(tokens: list[Token], graph: Graph) -> list[str]:
     terms = {t.value for before, t in pairwise(tokens) if t.kind == "iri" and not before.is_a("^^")}
     terms = {iri for iri in terms.difference(called(tokens)) if not iri.startswith(_NOT_IN_THE_GRAPH)}
     warnings = list(misspellings(terms, graph.ontology, graph).values())
-    warnings += [f"{reason}." for iri in matched if (reason := why_unmeasured(iri, graph))]
-    warnings += filter(None, (why_unrelated(iri, graph) for iri in matched))
+    measured = dict.fromkeys(CERTAINTY if iri == SUSPECT_REGION else iri for iri in matched)
+    warnings += [f"{reason}." for iri in measured if (reason := why_unmeasured(iri, graph))]
+    # One empty relation among several alternatives is no mistake.
+    if not any(token.is_a("UNION", "|") and token.place == "pattern" for token in tokens):
+        warnings += filter(None, (why_unrelated(iri, graph) for iri in matched))
     if any(token.is_a("GRAPH") for token in tokens):
         warnings.append("GRAPH matches nothing, because the whole run is the default graph.")
     return warnings
 
 
-def _empty_columns(tokens: list[Token], variables: list[str], rows: list[tuple[Any, ...]]) -> list[str]:
+def _empty_columns(tokens: list[Token], variables: list[str], rows: list[Row]) -> list[str]:
     """A selected variable that the query never mentions again is misspelt."""
     names = [token.value[1:] for token in tokens if token.kind == "variable"]
     return [

@@ -7,17 +7,18 @@ from urllib.parse import urljoin
 
 from kgseg.kg.triples import TYPE
 
-_NAME = r"\w\u00b7\u00c0-\uffff"
-_LOCAL = rf"(?:[{_NAME}:%-]|\\.)"
+_LETTER = r"(?:\w|[^\x00-\x7f])"
+_NAME = rf"(?:{_LETTER}|-)"
+_LOCAL = rf"(?:{_NAME}|[:%]|\\.)"
 _TOKEN = re.compile(
     rf"""(?P<space>\s+|\#[^\r\n]*)
     |(?P<iri><(?:[^<>"{{}}|^`\\\x00-\x20]|\\[uU])*>)
     |(?P<literal>(?:\"\"\"(?:\\.|[^\\])*?\"\"\"|'''(?:\\.|[^\\])*?'''|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')
         (?:\s*@[a-zA-Z][a-zA-Z0-9-]*)?
-        |(?:\d+\.\d*(?=[eE][+-]?\d)|\d*\.\d+|\d+)(?:[eE][+-]?\d+)?|(?:true|false)(?![{_NAME}:-]))
-    |(?P<variable>[?$][{_NAME}]+)
-    |(?P<blank>_:[{_NAME}-]+(?:\.+[{_NAME}-]+)*)
-    |(?P<name>(?:[^\W\d_][{_NAME}-]*(?:\.+[{_NAME}-]+)*)?:(?:{_LOCAL}+(?:\.+{_LOCAL}+)*)?)
+        |(?:\d+\.\d*(?=[eE][+-]?\d)|\d*\.\d+|\d+)(?:[eE][+-]?\d+)?|(?:true|false)(?!{_NAME}|:))
+    |(?P<variable>[?$]{_LETTER}+)
+    |(?P<blank>_:{_NAME}+(?:\.+{_NAME}+)*)
+    |(?P<name>(?:[^\W\d_]{_NAME}*(?:\.+{_NAME}+)*)?:(?:{_LOCAL}+(?:\.+{_LOCAL}+)*)?)
     |(?P<word>[a-zA-Z]\w*)
     |(?P<mark>\^\^|.)""",
     re.VERBOSE | re.DOTALL,

@@ -99,6 +99,7 @@ def _spread(outcome: Outcome, cases: Cases, shapes: Shapes, graph: Graph) -> lis
 
 
 def _rows(nodes: list[str]) -> Array:
+    """The row of each node, or for one that is no row, a negative number of its own."""
     rows = (row_of(node[1:-1]) for node in nodes)
     return np.array(
         [-1 - abs(hash(node) >> 2) if row is None else row for node, row in zip(nodes, rows, strict=True)], int

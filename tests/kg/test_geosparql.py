@@ -168,3 +168,11 @@ def test_the_standards_example_gives_the_standards_answers(data):
     answers = [related("A", name) for name in ("sfContains", "sfTouches", "sfOverlaps")]
     assert [*answers, related("E", "sfCrosses")] == ["BF", "C", "D", "A"]
     assert "C" in related("B", "sfDisjoint")
+
+
+@pytest.mark.parametrize("place", ["rotated", "degrees", "pixels"])
+def test_a_region_traced_alone_is_the_same_as_in_the_whole_map(place):
+    labels = np.pad(np.random.default_rng(0).integers(-1, 2, (9, 9), np.int16), (0, 1500), constant_values=3)
+    alone, whole = (village(labels, PLACES[place]) for _ in range(2))
+    expected = whole.geometries.native(np.arange(len(whole.scene)))
+    assert [alone.geometries.native(np.array([row]))[0].wkb for row in range(8)] == [x.wkb for x in expected[:8]]

@@ -4,6 +4,7 @@ import json
 import socket
 from fractions import Fraction
 
+import numpy as np
 import pyoxigraph
 import pytest
 from hypothesis import given, settings
@@ -251,3 +252,10 @@ def test_geojson_takes_the_geometry_of_a_selected_region(graph):
     assert json.loads(written(graph, "SELECT ?r { ?r a :Track }", "geojson"))["features"] == []
     with pytest.raises(InputError, match="no geometry"):
         written(graph, "SELECT ?a { ?r oc:hasArea ?a }", "geojson")
+
+
+def test_a_limit_is_met_even_by_rows_beyond_the_sample():
+    graph = village(np.indices((16, 16), np.int16).sum(axis=0, dtype=np.int16) % 2)
+    first = ask(graph, "SELECT * { ?s ?p ?o } LIMIT 3")
+    assert (first.variables, len(first.rows)) == (["s", "p", "o"], 3)
+    assert len(ask(graph, "SELECT DISTINCT ?s { ?s ?p oc:Region ; oc:regionId [] } LIMIT 250").rows) == 250
