@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from kgseg.bridges.changes import Changes, changes
 from kgseg.bridges.channels import CHANNEL_NAMES
+from kgseg.bridges.files import split_layer
 from kgseg.bridges.observation import Observation, companion, observe, sha256
 from kgseg.bridges.rasters import find_rasters, open_raster, read_image, write_raster
 from kgseg.bridges.referee import Referee, Review
-from kgseg.bridges.vectors import split_layer
 from kgseg.kg.answers import recall_answers, save_answers
 from kgseg.kg.folders import MANIFEST, check_replaceable, replacing
 from kgseg.kg.run import FORMAT, Run, open_run, save_graph

@@ -4,8 +4,10 @@ import sys
 
 import typer
 
+from kgseg.cli.check import check
 from kgseg.cli.console import complain
 from kgseg.cli.demo import demo
+from kgseg.cli.explain import dl, explain
 from kgseg.cli.learning import evaluate, predict, train
 from kgseg.cli.query import query
 from kgseg.cli.reason import reason
@@ -19,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in (demo, init, reason, query, train, predict, evaluate, doctor):
+for command in (demo, init, reason, explain, dl, check, query, train, predict, evaluate, doctor):
     app.command()(command)
 
 

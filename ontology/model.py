@@ -94,16 +94,17 @@ class Ontology:
     def nearest(self, text: str, candidates: list[str]) -> str | None:
         """The candidate whose name or label is spelt most like the text, if any is close."""
         names = {_folded(name): iri for iri in candidates for name in (self.name(iri), local_name(iri))}
-        close = difflib.get_close_matches(_folded(local_name(text)), names, n=1, cutoff=0.7)
+        close = difflib.get_close_matches(_folded(local_name(text)), names, n=1, cutoff=0.75)
         return names[close[0]] if close else None
 
     def misspellings(self) -> dict[str, str]:
         """For each undeclared term that is spelt much like a declared one, a sentence that says so."""
-        declared = [iri for iris in self.terms.values() for iri in iris if iri not in self.undeclared]
+        kinds = [[iri for iri in iris if iri not in self.undeclared] for iris in self.terms.values()]
         return {
             iri: f"{self.prefixed(iri)} is declared nowhere; the nearest term is {self.prefixed(nearest)}"
-            for iri in self.undeclared
-            if (nearest := self.nearest(iri, declared))
+            for iris, declared in zip(self.terms.values(), kinds, strict=True)
+            for iri in iris
+            if iri in self.undeclared and (nearest := self.nearest(iri, declared))
         }
 
     def _told_ancestors(self, iri: str) -> set[str]:

@@ -1,0 +1,191 @@
+"""`kgseg explain`: all that the referee holds about one region, and why."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from kgseg.kg.alternatives import fitting_labels
+from kgseg.kg.answers import recall_answers
+from kgseg.kg.evidence import Evidence, partners, summary_of
+from kgseg.kg.formulas import negation
+from kgseg.kg.ground import to_map
+from kgseg.kg.judge import Hearing, Judge
+from kgseg.kg.justifications import Reason, why_broken, why_member
+from kgseg.kg.rules import Rule
+from kgseg.kg.run import Run
+from kgseg.kg.scene import Kind
+from kgseg.kg.verdict import Finding
+from kgseg.ontology import vocabulary as v
+from kgseg.ontology.errors import InputError
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    region: int
+    summary: str
+    relation: str
+    shared_length: float | None
+    overlap_area: float | None
+
+
+@dataclass(frozen=True)
+class Clash:
+    finding: Finding
+    involved: list[Neighbour]
+    # One minimal set of axioms for each way in which the rule is broken; for a shape, its file.
+    justifications: list[list[Reason]]
+    # The classes that the blamed region could have instead, with their mean probability if known. None for a shape.
+    fitting: list[tuple[str, float | None]] | None
+
+
+@dataclass(frozen=True)
+class Inference:
+    name: str
+    observed: list[str]
+    justification: list[Reason]
+
+
+@dataclass(frozen=True)
+class RegionExplanation:
+    region: int
+    summary: str
+    file: str | None
+    place: tuple[float, float] | None
+    measurements: dict[str, float | bool | str]
+    neighbours: list[Neighbour]
+    clashes: list[Clash]
+    # Findings of other regions in which this one has a part.
+    involved_in: list[Finding]
+    inferences: list[Inference]
+    undecided: dict[str, str]
+    candidate_explanations: list[str]
+
+
+def row_of(run: Run, region: int | str) -> int:
+    """The row that `412`, `r412` or the region's IRI means."""
+    match = re.fullmatch(rf"(?:<?{re.escape(v.RUN)}|run:)?[rR]?(\d{{1,12}})>?", str(region).strip())
+    if not match or not 1 <= int(match[1]) <= len(run.scene):
+        raise InputError(
+            f"{run.folder} has no region {region}. Give an id from 1 to {len(run.scene)}, as in findings.csv."
+        )
+    return int(match[1]) - 1
+
+
+class Explainer:
+    """Hears the run again, which is quick with the answers that it holds, and then explains any region."""
+
+    def __init__(self, run: Run) -> None:
+        recall_answers(run.folder)
+        self.run, self.judge = run, Judge(run.ontology)
+        self.hearing: Hearing = self.judge.hear(run.scene)
+
+    def explain(self, region: int | str) -> RegionExplanation:
+        run, row = self.run, row_of(self.run, region)
+        scene, name, findings = run.scene, run.ontology.name, run.verdict.findings
+        is_region, neighbours = scene.kind[row] == Kind.REGION, self._neighbours(row)
+        grid = run.maps[max(scene.map_index[row], 0)]
+        place = to_map(grid, scene.anchor[row, 1] + 0.5, scene.anchor[row, 0] + 0.5) if is_region else None
+        values = {name(key): column[row : row + 1].tolist()[0] for key, column in scene.values.items()}
+        cases = self.hearing.refinement.cases_of(row)
+        return RegionExplanation(
+            region=row + 1,
+            summary=summary_of(scene, run.ontology, row),
+            file=grid.name if run.is_folder and is_region else None,
+            place=place and (float(place[0]), float(place[1])),
+            measurements={key: value for key, value in values.items() if value == value and value != ""},
+            neighbours=list(neighbours.values()),
+            clashes=[self._clash(finding, neighbours) for finding in findings if finding.region == row + 1],
+            involved_in=[finding for finding in findings if row + 1 in finding.others],
+            inferences=self._inferences(row),
+            undecided={
+                r.name: why.reason for case in cases for r, why in case.undecided.items() if not r.axiom.is_core
+            },
+            candidate_explanations=[
+                f"{run.ontology.prefixed(candidate)}, since it is suspect and {name(e.relation)} a {name(e.neighbour_class)}"
+                for e in run.verdict.explanations
+                if row + 1 in e.regions
+                for candidate in e.candidates
+            ],
+        )
+
+    def _neighbours(self, row: int) -> dict[int, Neighbour]:
+        scene, ontology, found = self.run.scene, self.run.ontology, {}
+        roles = self.hearing.refinement.observer.relations.roles
+        for relation in (v.EC, *v.OVERLAPS, v.ENCLOSED_BY):
+            if not (links := scene.links.get(relation)):
+                continue
+            opposite = next(
+                (r[0] for r in roles.above((relation, True)) if (relation, True) in roles.above(r) and not r[1]),
+                relation,
+            )
+            for index in np.flatnonzero((links.source == row) | (links.target == row)).tolist():
+                is_forward = links.source[index] == row
+                other = int(links.target[index] if is_forward else links.source[index])
+                earlier = found.get(other + 1)
+                length, area = (
+                    links.values[key][index] if key in links.values else np.nan
+                    for key in (v.SHARED_LENGTH, v.OVERLAP_AREA)
+                )
+                found[other + 1] = Neighbour(
+                    other + 1,
+                    summary_of(scene, ontology, other),
+                    ontology.name(relation if is_forward else opposite),
+                    earlier.shared_length if earlier else _measured(length),
+                    _measured(area),
+                )
+        return dict(sorted(found.items()))
+
+    def _clash(self, finding: Finding, neighbours: dict[int, Neighbour]) -> Clash:
+        run, scene = self.run, self.run.scene
+        involved = [
+            neighbours.get(other) or Neighbour(other, summary_of(scene, run.ontology, other - 1), "", None, None)
+            for other in finding.others
+        ]
+        if finding.source != "owl":
+            file = next((account.file for account in run.verdict.accounts if account.rule == finding.rule), "")
+            return Clash(finding, involved, [[Reason(finding.rule, file)]], None)
+        justifications = [why_broken(self.hearing, row, rule) for rule, row in self._carriers(finding)]
+        blamed = finding.blame - 1
+        if blamed >= scene.region_count:
+            return Clash(finding, involved, justifications, None)
+        chances = None if scene.probabilities is None else scene.probabilities[blamed].tolist()
+        labels = fitting_labels(self.judge, scene, self.hearing, blamed)
+        fitting = [(run.ontology.name(scene.classes[label]), chances and round(chances[label], 4)) for label in labels]
+        return Clash(finding, involved, justifications, sorted(fitting, key=lambda item: -(item[1] or 0)))
+
+    def _carriers(self, finding: Finding) -> list[tuple[Rule, int]]:
+        """The rules of that name, each with the row that breaks it: the region, its contact, or a layer's feature."""
+        scene = self.hearing.refinement.scene
+        rows = [
+            *np.flatnonzero(partners(scene)[0] == finding.region - 1),
+            *(o - 1 for o in finding.others if o > scene.region_count),
+        ]
+        found = {}
+        for breach in self.hearing.breaches:
+            if breach.rule.name == finding.rule and len(carriers := np.intersect1d(breach.rows, rows)):
+                found[breach.rule] = int(carriers[0])
+        return list(found.items())
+
+    def _inferences(self, row: int) -> list[Inference]:
+        refinement = self.hearing.refinement
+        evidence, inferences = Evidence(refinement.observer), []
+        for case in refinement.cases_of(row):
+            for symbol in case.classes:
+                iri, observations = (
+                    refinement.theory.symbols.classes[symbol],
+                    case.justification(negation(symbol)).observations,
+                )
+                observed = [evidence.phrases(observation, np.array([row]))[0] for observation in observations]
+                inferences.append(Inference(self.run.ontology.name(iri), observed, why_member(self.hearing, row, iri)))
+        return inferences
+
+
+def explain(run: Run, region: int | str) -> RegionExplanation:
+    """Explain one region. For several, keep an `Explainer`."""
+    row_of(run, region)
+    return Explainer(run).explain(region)
+
+
+def _measured(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)
