@@ -8,6 +8,7 @@ from kgseg.cli.check import check
 from kgseg.cli.console import complain
 from kgseg.cli.demo import demo
 from kgseg.cli.explain import dl, explain
+from kgseg.cli.export import export
 from kgseg.cli.learning import evaluate, predict, train
 from kgseg.cli.query import query
 from kgseg.cli.reason import reason
@@ -21,7 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in (demo, init, reason, explain, dl, check, query, train, predict, evaluate, doctor):
+for command in (demo, init, reason, explain, dl, check, export, query, train, predict, evaluate, doctor):
     app.command()(command)
 
 

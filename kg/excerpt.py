@@ -9,6 +9,7 @@ from kgseg.kg.answers import recall_answers
 from kgseg.kg.edits import within
 from kgseg.kg.evidence import partners, summary_of
 from kgseg.kg.explain import row_of
+from kgseg.kg.exports import written_whole
 from kgseg.kg.judge import Hearing, Judge
 from kgseg.kg.neighbourhoods import MAPPED, binding
 from kgseg.kg.run import Run
@@ -21,8 +22,16 @@ from kgseg.ontology.pellet import pellet
 _FORMATS = {".owl": ox.RdfFormat.RDF_XML, ".rdf": ox.RdfFormat.RDF_XML, ".ttl": ox.RdfFormat.TURTLE, ".ofn": None}
 
 
-def neighbourhood_document(run: Run, region: int | str, path: Path, hops: int = 1) -> bytes:
-    """The axioms, and the region's ABox with its relations closed, in the syntax that the path's extension names."""
+def export_neighbourhood(run: Run, region: int | str, path: Path, hops: int = 1) -> None:
+    """Write the axioms, and the region's ABox with its relations closed, in the syntax that the extension names."""
+    if any(path.resolve() == Path(used["path"]).resolve() for used in run.provenance.get("inputs", ())):
+        raise InputError(f"{path} is an input of this run, so it is left alone. Choose another name.")
+    document = _document(run, region, path, hops)
+    with written_whole(path) as partial:
+        partial.write_bytes(document)
+
+
+def _document(run: Run, region: int | str, path: Path, hops: int) -> bytes:
     if (suffix := path.suffix.lower()) not in _FORMATS:
         raise InputError(f"{path}: a neighbourhood is an OWL file. End its name in {', '.join(_FORMATS)}.")
     row = row_of(run, region)

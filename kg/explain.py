@@ -102,7 +102,7 @@ class Explainer:
                 r.name: why.reason for case in cases for r, why in case.undecided.items() if not r.axiom.is_core
             },
             candidate_explanations=[
-                f"{run.ontology.prefixed(candidate)}, since it is suspect and {name(e.relation)} a {name(e.neighbour_class)}"
+                f"{name(candidate)}: it is suspect, and {name(e.relation)} some {name(e.neighbour_class)}"
                 for e in run.verdict.explanations
                 if row + 1 in e.regions
                 for candidate in e.candidates

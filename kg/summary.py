@@ -9,9 +9,9 @@ import numpy as np
 
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Kind
-from kgseg.kg.spreadsheets import write_csv
 from kgseg.kg.verdict import SEVERITIES, Finding
 from kgseg.ontology import vocabulary as v
+from kgseg.ontology.tables import write_csv
 
 
 def finding_table(run: Run, findings: list[Finding]) -> tuple[list[str], list[list[Any]]]:

@@ -5,6 +5,7 @@ import re
 from kgseg.ontology import functional
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
+from kgseg.ontology.manchester_input import parsable
 from kgseg.ontology.model import Expression, Ontology
 from kgseg.ontology.pellet import RefusalError, pellet
 
@@ -42,7 +43,9 @@ def parse_class_expression(text: str, ontology: Ontology) -> Expression:
         for iri in typed
         if iri in ontology.terms.get(kind, ())
     ]
-    document = "\n".join(["Ontology: <urn:kgseg:question>", *frames, f"Class: <{_QUERY}> SubClassOf: ( {words} )"])
+    document = "\n".join(
+        ["Ontology: <urn:kgseg:question>", *frames, f"Class: <{_QUERY}> SubClassOf: ( {parsable(words)} )"]
+    )
     try:
         axioms = functional.parse(pellet().ask("read", "manchester", document)["axioms"])
         return next(axiom[2] for axiom in axioms if axiom[:2] == ("SubClassOf", _QUERY))

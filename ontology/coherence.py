@@ -45,8 +45,9 @@ def logical_problems(ontology: Ontology) -> list[Problem]:
         else:
             clashes[name] = [axioms[i] for i in pellet().justify(axioms, [("ClassAssertion", name, _WITNESS)])]
     for name, clash in clashes.items():
-        mentioned = sorted(signature(("", *clash)) & clashes.keys())
-        causes |= {name: other for other in mentioned if set(clashes[other]) < set(clash)}
+        for other in sorted(signature(("", *clash)) & clashes.keys()):
+            if set(clashes[other]) < set(clash):
+                causes[name] = other
     problems = [
         Problem("unsatisfiable", "error", f"{ontology.name(name)} is unsatisfiable", name, shown(clash))
         for name, clash in clashes.items()

@@ -20,7 +20,6 @@ from kgseg.ontology.vocabulary import OWL, RDF, XSD
 
 _XML = "{http://www.w3.org/XML/1998/namespace}"
 _LEADING_COMMENTS = r"(?:\s|#[^\n]*\n)*+"
-_BARE_DATATYPE = re.compile(r'"(?:[^"\\]|\\.)*"|<[^<>\s]*>|(?<![\w:-])(integer|decimal|float|string)(?![\w:-])')
 _RDF_TYPES = {"DataProperty": OWL + "DatatypeProperty", "Datatype": "http://www.w3.org/2000/01/rdf-schema#Datatype"}
 
 
@@ -113,8 +112,6 @@ def _functional(path: Path, text: str) -> Document:
 def _manchester(path: Path, text: str) -> Document:
     prefixes = dict(re.findall(r"^\s*Prefix:\s+(\S*):\s+<([^<>]*)>", text, re.MULTILINE))
     statement = re.compile(r"^[ \t]*Import:[ \t]*<([^<>]*)>", re.MULTILINE)
-    # The syntax allows four datatypes without a prefix; the OWL API's parser does not.
-    text = _BARE_DATATYPE.sub(lambda match: f"<{XSD}{match[1]}>" if match[1] else match[0], text)
     iri = re.search(r"Ontology:\s*<([^<>]*)>", text)
     return Document(
         path, "manchester", tuple(statement.findall(text)), prefixes, iri and iri[1], statement.sub("", text)

@@ -1,7 +1,6 @@
 """From a file or a site's name to an `Ontology`."""
 
 import difflib
-import math
 import re
 from collections import defaultdict
 from pathlib import Path
@@ -14,6 +13,7 @@ from kgseg.ontology import vocabulary as v
 from kgseg.ontology.documents import Document, blank_tag, parse_triples, syntax_error
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.imports import CORE, CORE_IRI, INSTALLED, import_closure, locate
+from kgseg.ontology.manchester_input import parsable, with_missing_frames
 from kgseg.ontology.model import Axiom, Expression, Ontology, local_name, signature
 from kgseg.ontology.numbers import compared_as_numbers
 from kgseg.ontology.pellet import RefusalError, pellet
@@ -105,7 +105,7 @@ def _read(document: Document, terms: dict[str, set[str]]) -> tuple[list[Expressi
     try:
         guessed: set[str] = set()
         if document.syntax == "manchester":
-            text, guessed = _with_missing_frames(text)
+            text, guessed = with_missing_frames(parsable(text))
         answer = pellet().ask("read", document.syntax, text)
         expressions = functional.parse(answer["axioms"])
         triples = list(document.triples)
@@ -131,28 +131,6 @@ def _read(document: Document, terms: dict[str, set[str]]) -> tuple[list[Expressi
         re.sub(r"_:\S+", "[]", t) for t in answer["unread"] if t.split()[1][1:].startswith((v.OWL, v.RDFS + "sub"))
     ]
     return [e for e in expressions if e[0] != "Declaration" or local_name(e[-1][1]) not in guessed], triples, unread
-
-
-def _with_missing_frames(text: str) -> tuple[str, set[str]]:
-    """Declare each name that Manchester text uses without a frame, as the kind that lets the parser get furthest."""
-
-    def stop(candidate: str) -> tuple[float, float, str]:
-        try:
-            pellet().ask("read", "manchester", candidate)
-        except RefusalError as refusal:
-            place = re.search(r"Encountered (\S+) at line (\d+) column (\d+)", refusal.reason)
-            return (int(place[2]), int(place[3]), place[1]) if place else (0, 0, "")
-        return math.inf, 0, ""
-
-    guessed: set[str] = set()
-    while re.fullmatch(r"<.*>|[\w:-]*\w", name := (here := stop(text))[2]):
-        frames = [f"\n{kind}: {name}" for kind in ("Class", "ObjectProperty", "DataProperty", "Individual")]
-        best = max(frames, key=lambda frame: stop(text + frame)[:2])
-        if stop(text + best)[:2] <= here[:2]:
-            break
-        text += best
-        guessed.add(local_name(name.strip("<>")))
-    return text, guessed
 
 
 def _refuse_misspelt_keywords(document: Document) -> None:
