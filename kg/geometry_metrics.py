@@ -1,6 +1,6 @@
 """Metres and square metres of geometries in any CRS, on the WGS 84 ellipsoid."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import inf
 from typing import Any
 
@@ -15,8 +15,6 @@ from kgseg.kg.scene import Array
 from kgseg.ontology.errors import InputError
 
 _ELLIPSOID = Geod(ellps="WGS84")
-# Up to this many metres, a distance in the local plane is the geodesic's to a millionth.
-_NEAR = 5000
 
 
 def area(located: Located) -> float:
@@ -43,11 +41,12 @@ def distance(one: Located, other: Located) -> float:
     if isinstance(one.frame, Grid):
         return float(shapely.distance(one.shape, other.within(one.frame)) * _unit(one.frame))
     centre = _centre(one)
-    pair = _flat(one, centre), _flat(other, centre)
-    if (metres := float(shapely.distance(*pair))) < _NEAR:
-        return metres
-    x, y = shapely.get_coordinates(shapely.shortest_line(*pair)).T
-    return float(_ELLIPSOID.line_length(*_plane(centre)(x, y, inverse=True)))
+    # Unlike `distance`, this uses the index of a prepared first geometry, so the larger one goes first.
+    pair = sorted((_flat(one, centre), _flat(other, centre)), key=shapely.get_num_coordinates, reverse=True)
+    shapely.prepare(pair[0])
+    start, end = shapely.get_coordinates(shapely.shortest_line(*pair)).tolist()
+    to_degrees = partial(_plane(centre), inverse=True)
+    return float(_ELLIPSOID.inv(*to_degrees(*start), *to_degrees(*end))[2])
 
 
 def buffer(located: Located, metres: float) -> Located:
@@ -81,11 +80,11 @@ def _degrees(located: Located) -> Any:
 
 
 def _centre(located: Located) -> tuple[float, float]:
-    """Rounded, so that neighbours share a plane."""
+    """In whole degrees, so that neighbours share a plane. That costs 3 parts in 100,000 of a buffer's radius."""
     if "centre" not in located.copies:
         west, south, east, north = located.within(ground.CRS84).bounds
         longitude = (west + east) / 2 if east - west < 180 else 180
-        located.copies["centre"] = round(longitude, 1), round((south + north) / 2, 1)
+        located.copies["centre"] = round(longitude), round((south + north) / 2)
     longitude, latitude = located.copies["centre"]
     return longitude, latitude
 

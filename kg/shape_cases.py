@@ -22,6 +22,7 @@ _ON_THE_IRI = sh("pattern minLength maxLength")
 class Cases:
     """The targeted rows in groups of equals, each under the row that stands for it."""
 
+    rows: Array
     groups: dict[int, Array]
     # The measurements that the shape reads.
     measurements: list[str]
@@ -42,7 +43,7 @@ def distinct_cases(statements: list[Statement], graph: Graph) -> Cases | None:
         case = np.unique(case * len(distinct) + codes, return_inverse=True)[1]
     order = np.argsort(case, kind="stable")
     groups = np.split(rows[order], np.flatnonzero(np.diff(case[order])) + 1) if len(rows) else []
-    return Cases({int(group[0]): group for group in groups}, [name for name in columns if name in v.MEASUREMENTS])
+    return Cases(rows, {int(group[0]): group for group in groups}, [name for name in columns if name in v.MEASUREMENTS])
 
 
 def _is_local(statements: list[Statement], graph: Graph) -> bool:

@@ -41,6 +41,8 @@ class Result(NamedTuple):
     value: str | None
     component: str
     message: str
+    # Rows that were not run, because they equal the focus in all that the shape reads.
+    alike: Sequence[int] = ()
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,11 @@ from kgseg.kg.sparql_tokens import tokenize
 from kgseg.kg.triples import TYPE
 from kgseg.ontology.documents import read_document
 from kgseg.ontology.errors import InputError
-from kgseg.ontology.vocabulary import OWL, RDFS, SH
+from kgseg.ontology.vocabulary import MEASUREMENTS, OWL, RDFS, SH, XSD
 
 # An engine reports an anonymous shape by a blank node of its own, so each is given an IRI while it runs.
 ANONYMOUS = "urn:kgseg:anonymous:"
+_BOUNDS = sh("minInclusive minExclusive maxInclusive maxExclusive")
 _QUALIFIED_COUNTS = sh("qualifiedMinCount qualifiedMaxCount")
 
 
@@ -86,6 +87,14 @@ def _check_form(graph: ShapeGraph, path: Path) -> None:
     for node in graph.subjects(*sh("minCount maxCount qualifiedValueShape")):
         if not graph.objects(node, SH + "path"):
             raise InputError(f"{path} counts values in a shape with no sh:path. Move the count into a sh:property.")
+    for node in graph.subjects(*_BOUNDS):
+        texts = [
+            x for x in graph.objects(node, *_BOUNDS) if isinstance(x, Literal) and x.datatype.value == XSD + "string"
+        ]
+        if texts and graph.text(node, SH + "path") in MEASUREMENTS:
+            raise InputError(
+                f"{path} compares a measurement with the text {texts[0]}. Write the number without quotes."
+            )
     for node in graph.subjects(*sh("qualifiedValueShape qualifiedMinCount qualifiedMaxCount")):
         if not (graph.objects(node, SH + "qualifiedValueShape") and graph.objects(node, *_QUALIFIED_COUNTS)):
             raise InputError(f"{path} has half a qualified constraint. Give both sh:qualifiedValueShape and its count.")

@@ -1,32 +1,35 @@
 """The validation report that the SHACL standard defines."""
 
 import re
+from itertools import count
+
+import numpy as np
 
 from kgseg.kg.shape_engine import Result
 from kgseg.kg.shape_files import ANONYMOUS
 from kgseg.kg.shapes import Shapes
-from kgseg.kg.triples import TYPE, description, literal
+from kgseg.kg.triples import TYPE, description, literal, row_nodes
 from kgseg.ontology.vocabulary import RUN, SH, XSD
+
+# Stand-ins that no term can contain: N-Triples escapes a carriage return.
+_RESULT, _FOCUS = "\rresult", "\rfocus"
 
 
 def report_triples(results: list[Result], shapes: Shapes) -> str:
     """The report `run:report` as N-Triples, and the shapes that its results point to."""
     report, conforms = f"<{RUN}report>", literal(str(not results).lower(), XSD + "boolean")
     pieces = [description(report, [(TYPE, f"<{SH}ValidationReport>"), (SH + "conforms", conforms)])]
-    shared: dict[tuple[str, str | None, str, str], str] = {}
-    for number, result in enumerate(results, 1):
-        key = (result.shape.name, result.path, result.component, result.message)
-        if key not in shared:
-            shared[key] = description("\0", _common(result, shapes))
-        node = f"_:result{number}"
-        pieces.append(f"{report} <{SH}result> {node} .\n{node} <{SH}focusNode> {result.focus} .\n")
-        pieces.append(f"{node} <{SH}value> {result.value} .\n" if result.value else "")
-        pieces.append(shared[key].replace("\0 <", node + " <"))
+    numbers = count(1)
+    for result in results:
+        properties = [*_properties(result, shapes), (SH + "focusNode", _FOCUS)]
+        properties += [(SH + "value", _FOCUS if result.value == result.focus else result.value)] if result.value else []
+        template = f"{report} <{SH}result> {_RESULT} .\n" + description(_RESULT, properties)
+        for focus in (result.focus, *row_nodes(np.array(result.alike, int))):
+            pieces.append(template.replace(_FOCUS, focus).replace(_RESULT, f"_:result{next(numbers)}"))
     return "".join([*pieces, _blank_again(shapes.graph.triples())])
 
 
-def _common(result: Result, shapes: Shapes) -> list[tuple[str, str]]:
-    """What a result has in common with those of the same case."""
+def _properties(result: Result, shapes: Shapes) -> list[tuple[str, str]]:
     graph, shape = shapes.graph, result.shape
     paths = [result.path] if result.path else list(map(str, graph.objects(shape.node, SH + "path")))
     constraints = graph.objects(shape.node, SH + "sparql") if result.component.startswith(SH + "SPARQL") else []

@@ -24,7 +24,7 @@ _PHRASES = {
     "datatype": "{it} is not of datatype {limit}",
     "hasValue": "{path} is not {limit}",
     "in": "{it} is none of {limit}",
-    "not": "{it} has what it must not: {limit}",
+    "not": "{it} has {limit}, which is forbidden",
     "or": "{it} meets none of {limit}",
     "and": "{it} does not meet all of {limit}",
     "xone": "{it} does not meet exactly one of {limit}",
@@ -37,6 +37,7 @@ _PHRASES = {
 class Wording:
     def __init__(self, graph: ShapeGraph, ontology: Ontology) -> None:
         self._graph, self._ontology = graph, ontology
+        self._details: dict[tuple[Term, str], tuple[str, dict[str, str]]] = {}
 
     def names(self, shapes: list[Term]) -> dict[Term, str]:
         """A name for each shape that does not depend on blank node ids, and is as short as tells them apart."""
@@ -58,16 +59,21 @@ class Wording:
             stated = re.sub(r"\{[?$]value\}", lambda _: shown, stated)
             is_news = shown and path_name and not is_shown and shown not in re.findall(r"[\w.]*\w", stated)
             return f"{stated} ({path_name} {shown})" if is_news else stated
+        if (shape, component) not in self._details:
+            self._details[shape, component] = self._phrase(shape, component)
+        phrase, details = self._details[shape, component]
+        phrase = phrase.format(it=f"{path_name} {shown}".strip() or "It", path=path_name or "It", **details)
+        return phrase.strip().replace("fewer than 1 ", "no ").replace("more than 0 ", "some ") + "."
+
+    def _phrase(self, shape: Term, component: str) -> tuple[str, dict[str, str]]:
         name = local_name(component).removesuffix("ConstraintComponent")
         parameter = name[:1].lower() + name[1:]
-        phrase = _PHRASES.get(parameter, "{it} breaks {parameter} {limit}").format(
-            it=f"{path_name} {shown}".strip() or "It",
-            path=path_name or "It",
-            parameter=parameter,
-            limit=" and ".join(map(self.describe, self._graph.objects(shape, SH + parameter))),
-            qualifier=" and ".join(map(self.describe, self._graph.objects(shape, SH + "qualifiedValueShape"))),
+        limit, qualifier = (
+            " and ".join(map(self.describe, self._graph.objects(shape, SH + key)))
+            for key in (parameter, "qualifiedValueShape")
         )
-        return phrase.strip().replace("fewer than 1 ", "no ").replace("more than 0 ", "some ") + "."
+        details = {"parameter": parameter, "limit": limit, "qualifier": qualifier}
+        return _PHRASES.get(parameter, "{it} breaks {parameter} {limit}"), details
 
     def plain(self, term: str) -> str:
         """An N-Triples term for reading."""

@@ -1,8 +1,8 @@
 """SHACL's verdict on a graph: findings, an account of every shape, and the standard report."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,11 +11,11 @@ from kgseg.kg.known_terms import misspellings
 from kgseg.kg.scene import Array, Kind
 from kgseg.kg.shape_accounts import account_for
 from kgseg.kg.shape_cases import Cases, distinct_cases
-from kgseg.kg.shape_engine import Outcome, Result, apply_rules, check
+from kgseg.kg.shape_engine import Result, apply_rules, check
 from kgseg.kg.shape_graph import Term, shape_footprint
 from kgseg.kg.shape_report import report_triples
 from kgseg.kg.shapes import Shape, Shapes
-from kgseg.kg.triples import row_nodes, row_of
+from kgseg.kg.triples import row_of
 from kgseg.kg.verdict import Account, Finding
 from kgseg.ontology import vocabulary as v
 
@@ -31,12 +31,6 @@ class Validation:
     documents: dict[str, str]
 
 
-class _Checked(NamedTuple):
-    results: list[Result]
-    # The row of each focus node of each root, or a negative number that stands for a node which is no row.
-    rows: dict[Term, Array]
-
-
 def validate(graph: Graph, shapes: Shapes) -> Validation:
     """Apply the SHACL rules, then check every shape. Each finding blames its own region."""
     documents = {}
@@ -44,81 +38,78 @@ def validate(graph: Graph, shapes: Shapes) -> Validation:
     if rules and (inferred := apply_rules(graph.triples(shape_footprint(rules)), shapes, graph.geometries)):
         documents["rules"], graph = inferred, graph.including("rules", inferred)
     results, checked = _check_all(graph, shapes)
-    by_shape: dict[Term, dict[str, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    by_shape = defaultdict(list)
     for result in results:
-        by_shape[result.shape.node][result.focus].append(result)
+        by_shape[result.shape.node].append(result)
     findings, accounts, warnings = [], [], list(shapes.remarks)
     for shape in shapes.shapes.values():
-        by_focus = by_shape[shape.node]
-        focus_rows = np.unique(np.concatenate([np.zeros(0, int), *(checked.get(root, ()) for root in shape.roots)]))
-        account = account_for(shape, shapes, graph, focus_rows.astype(int), _rows(list(by_focus)))
-        accounts.append(account)
-        findings += _findings(shape, by_focus, graph)
-        warnings += _warnings(shape, by_focus, shapes, graph)
+        own = by_shape[shape.node]
+        broken = _distinct([_rows([result.focus for result in own]), *(result.alike for result in own)])
+        targeted = _distinct([checked[root] for root in shape.roots if root in checked])
+        accounts.append(account_for(shape, shapes, graph, targeted, broken))
+        findings += _findings(shape, own, graph)
+        warnings += _warnings(shape, own, shapes, graph)
     if results or any(account.checked for account in accounts if account.is_check):
         documents["report"] = report_triples(results, shapes)
     return Validation(sorted(findings), accounts, warnings, documents)
 
 
-def _check_all(graph: Graph, shapes: Shapes) -> _Checked:
-    """Shapes that read a row's own values run case by case; the rest share one slice of the graph."""
-    checked, rest = _Checked([], {}), {}
+def _check_all(graph: Graph, shapes: Shapes) -> tuple[list[Result], dict[Term, Array]]:
+    """The results, and the rows that each root checked.
+
+    Shapes that read only a row's own values run case by case; the rest share one slice of the graph.
+    """
+    results, checked, rest = list[Result](), {}, {}
     for root in shapes.roots:
         statements = shapes.graph.whole(root)
         if (cases := distinct_cases(statements, graph)) is None:
             rest[root] = statements
             continue
-        triples = graph.triples(shape_footprint(statements), np.array(list(cases.groups), int))
-        outcome = check(triples, shapes, [root])
-        checked.results.extend(_spread(outcome, cases, shapes, graph))
-        rows = _rows(outcome.checked[root])
-        checked.rows[root] = np.concatenate([rows, *cases.groups.values()])
+        outcome = check(graph.triples(shape_footprint(statements), np.array(list(cases.groups), int)), shapes, [root])
+        results += [_for_its_case(result, cases, graph) for result in outcome.results]
+        checked[root] = np.append(_rows(outcome.checked[root]), cases.rows)
     if rest:
         footprint = shape_footprint([statement for statements in rest.values() for statement in statements])
         outcome = check(graph.triples(footprint), shapes, list(rest), graph.geometries)
-        checked.results.extend(outcome.results)
-        checked.rows.update({root: _rows(nodes) for root, nodes in outcome.checked.items()})
-    return checked
+        results += outcome.results
+        checked |= {root: _rows(nodes) for root, nodes in outcome.checked.items()}
+    return results, checked
 
 
-def _spread(outcome: Outcome, cases: Cases, shapes: Shapes, graph: Graph) -> list[Result]:
-    """The results of each case, for every row that it stands for."""
-    results = []
-    for result in outcome.results:
-        shape, focus, path, value, component, message = result
-        if (row := row_of(focus[1:-1])) not in cases.groups:
-            results.append(result)
-            continue
-        if value == focus:
-            values = ((graph.ontology.name(iri), graph.values[iri][row]) for iri in cases.measurements)
-            observed = ", ".join(f"{name} {number:.12g}" for name, number in values if np.isfinite(number))
-            message += f" ({observed})" if observed else ""
-        nodes = row_nodes(cases.groups[row])
-        results += [Result(shape, node, path, node if value == focus else value, component, message) for node in nodes]
-    return results
+def _for_its_case(result: Result, cases: Cases, graph: Graph) -> Result:
+    """The result with the rows that share it, and with their measurements if it names no value."""
+    if (row := row_of(result.focus[1:-1])) not in cases.groups:
+        return result
+    values = ((graph.ontology.name(iri), graph.values[iri][row]) for iri in cases.measurements)
+    observed = ", ".join(f"{name} {number:.12g}" for name, number in values if np.isfinite(number))
+    message = f"{result.message} ({observed})" if observed and result.value == result.focus else result.message
+    return result._replace(message=message, alike=cases.groups[row][1:].tolist())
 
 
 def _rows(nodes: list[str]) -> Array:
     """The row of each node, or for one that is no row, a negative number of its own."""
-    rows = (row_of(node[1:-1]) for node in nodes)
-    return np.array(
-        [-1 - abs(hash(node) >> 2) if row is None else row for node, row in zip(nodes, rows, strict=True)], int
-    )
+    rows = ((node, row_of(node[1:-1])) for node in nodes)
+    return np.array([-1 - abs(hash(node) >> 2) if row is None else row for node, row in rows], int)
 
 
-def _findings(shape: Shape, by_focus: dict[str, list[Result]], graph: Graph) -> list[Finding]:
-    merged: dict[int, tuple[set[int], list[str]]] = {}
-    for focus, results in by_focus.items():
-        if ids := _ids(focus, graph):
-            others, messages = merged.setdefault(ids[0], (set(), []))
-            others.update(ids[1:], *(_ids(r.value, graph) for r in results if r.value and r.value != focus))
-            messages += [result.message for result in results]
-    return [
-        Finding(
-            region, "shacl", shape.severity, shape.name, tuple(sorted(others - {region})), region, _joined(messages)
-        )
-        for region, (others, messages) in merged.items()
-    ]
+def _distinct(groups: Iterable[Array | Sequence[int]]) -> Array:
+    return np.unique(np.concatenate([np.zeros(0, int), *(rows for rows in groups if len(rows))]))
+
+
+def _findings(shape: Shape, results: list[Result], graph: Graph) -> list[Finding]:
+    merged: dict[int, tuple[set[int], list[str], set[int]]] = {}
+    for result in results:
+        if ids := _ids(result.focus, graph):
+            others, messages, alike = merged.setdefault(ids[0], (set(), [], set()))
+            others.update(ids[1:], _ids(result.value or "", graph))
+            messages.append(result.message)
+            alike.update(result.alike)
+    findings = {}
+    for region, (others, messages, alike) in merged.items():
+        involved, message = tuple(sorted(others - {region})), _joined(messages)
+        for id_ in (region, *(row + 1 for row in alike)):
+            findings[id_] = Finding(id_, "shacl", shape.severity, shape.name, involved, id_, message)
+    return list(findings.values())
 
 
 def _ids(node: str, graph: Graph) -> list[int]:
@@ -140,13 +131,13 @@ def _joined(messages: list[str]) -> str:
     return " ".join(distinct[:3]) + (f" And {len(distinct) - 3:,} more." if len(distinct) > 3 else "")
 
 
-def _warnings(shape: Shape, by_focus: dict[str, list[Result]], shapes: Shapes, graph: Graph) -> list[str]:
-    if not by_focus:
+def _warnings(shape: Shape, results: list[Result], shapes: Shapes, graph: Graph) -> list[str]:
+    """A shape that fires has no `never_fires` to carry its misspellings, and a node that is no row has no finding."""
+    if not results:
         return []
     sentences = list(misspellings(shapes.terms(shape), graph.ontology, graph).values())
-    strays = sorted(focus for focus in by_focus if not _ids(focus, graph))
-    for focus in strays[:5]:
-        message = _joined([result.message for result in by_focus[focus]])
+    strays = sorted((result.focus, result.message) for result in results if not _ids(result.focus, graph))
+    for focus, message in strays[:5]:
         sentences.append(f"{shape.severity} at {shapes.wording.plain(focus)}, which is no region: {message}")
     if len(strays) > 5:
         sentences.append(f"{len(strays) - 5:,} more results at nodes that are no regions are in the SHACL report.")

@@ -184,6 +184,7 @@ def test_severity_on_the_parent_of_a_property_shape_is_remarked_on(load):
         (':S sh:targetClass :House ; sh:pattern "(" .', "not valid SHACL"),
         (':S sh:targetClass :House ; sh:sparql [ sh:select "SELECT $this { $this" ] .', "not closed"),
         (':S sh:targetClass :House ; sh:sparql [ sh:ask "ASK {}" ] .', "no sh:select"),
+        (':S sh:targetClass :House ; sh:path oc:hasArea ; sh:minInclusive "10" .', "without quotes"),
         (":House rdfs:label 'no shape' .", "no SHACL shape"),
     ],
 )
