@@ -18,7 +18,8 @@ from kgseg.ontology.legend import read_legend
 SITE = "stockholm"
 TOWNS = {"train": 24, "val": 4, "test": 4}
 TOWN_SIZE, SHOWN_SIZE = 256, 384
-SETTINGS = Settings(learner="tiny", rounds=2, steps=200)
+# Short on purpose: a few hundred steps solve these towns, and leave the referee nothing to find.
+SETTINGS = Settings(learner="tiny", rounds=2, steps=50)
 
 
 @dataclass(frozen=True)

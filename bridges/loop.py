@@ -26,6 +26,8 @@ CONVERGED = 0.001
 MOST_ROUNDS = 6
 # Later rounds go on from trained weights, so an annealed learning rate restarts at this share of its peak.
 RESTART = 0.5
+# How much is predicted beforehand to time the network.
+TRIAL_PIXELS = 2**20
 
 
 @dataclass(frozen=True)
@@ -113,11 +115,12 @@ class Loop:
         """Start the referee, so that a bad shape is refused before training; and time the network."""
         _ = self.rounds.referee
         if self.settings.minutes:
-            for _ in range(2):  # The first call also sets the kernels up.
+            trial = self.validation[: max(TRIAL_PIXELS // _pixels(self.validation[:1]), 1)]
+            for samples in (trial[:1], trial):  # The first call also sets the kernels up.
                 started = time.monotonic()
-                list(self.rounds.predict(network, self.validation[:1]))
+                list(self.rounds.predict(network, samples))
             # The referee has not been timed yet; it is taken to be as slow as the network.
-            self.seconds_per_pixel = 2 * (time.monotonic() - started) / _pixels(self.validation[:1])
+            self.seconds_per_pixel = 2 * (time.monotonic() - started) / _pixels(trial)
 
     def _fit(self, network: Segmenter, number: int) -> Fit:
         recipe, settings, classes = self.recipe, self.settings, len(self.model.legend.classes)

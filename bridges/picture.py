@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -29,13 +30,13 @@ CHANNEL_KEYS: dict[str, Key] = {
     },
     "inconsistency": {0: ("consistent", "#F2F2F2"), 1: ("blamed", SEVERITY_COLORS["violation"])},
 }
-NAMED_FINDINGS = 6
+NAMED_VIOLATIONS = 12
 
 
 def draw_run(run: Run, image: Array, legend: Legend, path: Path) -> None:
     """Draw a run over one map, beside its 8-bit colour image."""
     (region_ids,), channels = (read_image(run.raster_path(kind, 0)).pixels for kind in ("regions", "channels"))
-    figure = Figure(figsize=(13.5, 10), layout="constrained")
+    figure = Figure(figsize=(13.5, 10.2), layout="constrained")
     (photograph, prediction, findings), below = figure.subplots(2, 3)
     photograph.imshow(np.moveaxis(image, 0, -1))
     photograph.set_title("Image")
@@ -59,7 +60,7 @@ def _draw_classes(axes: Axes, title: str, values: Array, key: Key) -> None:
 
 
 def _draw_findings(axes: Axes, run: Run, image: Array, region_ids: Array) -> None:
-    """Blamed regions on a pale image, ringed because many are specks, and the largest with their ids."""
+    """Blamed regions on a pale image, ringed because many are specks."""
     axes.imshow(image.mean(axis=0), cmap="gray", vmin=-200, vmax=230)
     key = {}
     for severity, color in reversed(SEVERITY_COLORS.items()):
@@ -71,7 +72,7 @@ def _draw_findings(axes: Axes, run: Run, image: Array, region_ids: Array) -> Non
         rows, columns = run.scene.anchor[blamed - 1].T
         axes.scatter(columns, rows, s=150, facecolors="none", edgecolors=color)
         key[f"{severity}s: {len(blames)}"] = color
-        for region in blamed[np.argsort(-np.bincount(region_ids.ravel())[blamed])[:NAMED_FINDINGS]]:
+        for region in blamed[:NAMED_VIOLATIONS] if severity == "violation" else ():
             row, column = run.scene.anchor[region - 1]
             offset = (-28 if column > region_ids.shape[1] / 2 else 8, -14 if row < region_ids.shape[0] / 2 else 7)
             axes.annotate(f"r{region}", (column, row), offset, textcoords="offset points", fontsize=9)
@@ -81,5 +82,12 @@ def _draw_findings(axes: Axes, run: Run, image: Array, region_ids: Array) -> Non
 
 def _draw_key(axes: Axes, colors: Mapping[str, str]) -> None:
     patches = [Patch(facecolor=color, edgecolor="#888888", label=name) for name, color in colors.items()]
-    columns = len(patches) if len(patches) <= 4 else 3
-    axes.legend(handles=patches, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=columns, frameon=False, fontsize=9)
+    columns = len(patches) if len(patches) <= 5 else 4
+    style: dict[str, Any] = {
+        "frameon": False,
+        "fontsize": 9,
+        "handlelength": 1,
+        "handletextpad": 0.4,
+        "columnspacing": 1,
+    }
+    axes.legend(handles=patches, loc="upper center", bbox_to_anchor=(0.5, 0), ncols=columns, **style)

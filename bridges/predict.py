@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -43,9 +44,11 @@ def predict(
     model, output = model if isinstance(model, Model) else load_model(model), Path(output)
     scenes = find_images(model, images, leaving_out=output)
     targets = [(output / f"{name}.tif", output / "probabilities" / f"{name}.tif") for name in scenes]
-    for labels_path, probabilities_path in targets:
-        for path in (labels_path, probabilities_path):
-            _check_target(path)
+    inputs = {file.resolve() for files in scenes.values() for file in files}
+    for path in chain.from_iterable(targets):
+        # Only an earlier prediction may be replaced: never an input, nor a mask of the same name.
+        if path.resolve() in inputs or (path.exists() and not _is_prediction(path)):
+            raise InputError(f"{path} is an input or no prediction of kgseg's, so it is left alone. Choose another -o.")
     rounds, tags = Rounds(model), {MODEL_TAG: model.identity}
     samples = (read_input(model, files, bands, pixel_size) for files in scenes.values())
     with progress_bar("Predicting") as show:
@@ -118,12 +121,6 @@ def _is_within(file: Path, folder: Path) -> bool:
 def _is_prediction(file: Path) -> bool:
     with open_raster(file) as source:
         return MODEL_TAG in source.tags()
-
-
-def _check_target(path: Path) -> None:
-    """Only an earlier prediction may be replaced: never an input, nor a mask of the same name."""
-    if path.exists() and not _is_prediction(path):
-        raise InputError(f"{path} exists and is no prediction of kgseg's, so it is left alone. Choose another -o.")
 
 
 def _blanked(planes: Array, sample: Sample) -> Array:

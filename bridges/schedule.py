@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 # What the first round gets of the training time; the others share the rest equally.
 FIRST_SHARE = 0.55
+FIRST_FLOOR = 0.15
 # What all passes over the training images may take together, network and referee.
 REVIEW_SHARE = 0.08
 # Against the clock and with no number of rounds asked for, a third is planned if each gets this many seconds.
 WORTHWHILE_ROUND = 240.0
-# Kept in hand: a factor on the measured cost of predictions, and seconds for saving the model.
-MARGIN, SAVING = 1.3, 3.0
+# Kept in hand: a factor on the measured cost of predictions, and seconds for saving the model and leaving.
+MARGIN, SAVING = 1.3, 6.0
 SHORTEST_ROUND = 1.0
 
 
@@ -32,13 +33,15 @@ class Schedule:
     def training_seconds(self, number: int, seconds_per_pixel: float) -> float:
         """How long this round (from 1) may train, leaving time for all that follows it."""
         later = self.rounds - number
-        # Each round is validated twice: by the network alone for early stopping, then with the referee.
-        pixels = 1.5 * (later + 1) * self.validation_pixels + self.rounds * self.test_pixels
-        reserve = MARGIN * seconds_per_pixel * pixels + (later + 1) * SAVING
+        # A long round's last weights are also validated for early stopping, without the referee.
+        pixels = 1.25 * (later + 1) * self.validation_pixels + self.rounds * self.test_pixels
+        reserve = MARGIN * seconds_per_pixel * pixels + SAVING
         if later and math.isfinite(self.seconds):
             reserve += later * self.review_seconds
         share = FIRST_SHARE if number == 1 and later else 1 / (later + 1)
-        return max(share * (self.seconds - self.elapsed - reserve), SHORTEST_ROUND)
+        left = self.seconds - self.elapsed
+        # The first round's reserve rests on a guess, which must not leave it untrained.
+        return max(share * (left - reserve), FIRST_FLOOR * left if number == 1 else 0, SHORTEST_ROUND)
 
     @property
     def review_seconds(self) -> float:

@@ -50,6 +50,7 @@ def train(
     settings: Settings | None = None,
     started: float | None = None,
     tell: Callable[[str], None] = lambda news: None,
+    warn: Callable[[str], None] = lambda warning: None,
 ) -> Training:
     """Train a model and write its folder. `started` is the `time.monotonic()` from which the minutes count."""
     started, settings, output = started or time.monotonic(), settings or Settings(), Path(output)
@@ -70,6 +71,9 @@ def train(
 
     bands = len(dataset.splits["train"][0].tile.pixels)
     network, settings = _first_network(settings, bands, len(classes.classes), dataset.warnings)
+    warnings = dataset.warnings + _unlearnt(dataset, classes)
+    for warning in warnings:
+        warn(warning)
     recipe = find_learner(settings.learner).recipe
     if settings.class_weights is not None:
         recipe = replace(recipe, class_weights=settings.class_weights)
@@ -79,9 +83,10 @@ def train(
     rounds = loop.run(network)
     test = loop.rounds.score_all(dataset.splits["test"]) if dataset.splits["test"] else []
 
-    seconds, warnings = time.monotonic() - started, dataset.warnings + _unlearnt(dataset, classes)
+    seconds = time.monotonic() - started
     if seconds > loop.schedule.seconds:
         warnings.append(f"--minutes {settings.minutes:g} was too short to read, train on and score this much data.")
+        warn(warnings[-1])
     training = Training(dataset.method, tiles, rounds, test, seconds, loop.rounds.referee_seconds, warnings)
     save_model(model, output, asdict(training))
     checkpoint.remove()

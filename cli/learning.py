@@ -73,9 +73,8 @@ def train(
         settings=Settings(learner, rounds, minutes, steps, seed, class_weights, pretrained),
         started=started,
         tell=err.print,
+        warn=warn,
     )
-    for warning in training.warnings:
-        warn(warning)
     if as_json:
         print_json(asdict(training))
     else:

@@ -24,8 +24,8 @@ from kgseg.learners.tiles import Encoding, Tile, most_probable
 from kgseg.learners.windows import predict_probabilities
 
 VALIDATIONS = 10
-# Against the clock, validation may take this share of the time.
-VALIDATION_SHARE = 0.02
+# Pixels trained on for each one validated, which keeps validation to about 2% of the time.
+TRAINING_PER_VALIDATION = 16
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,8 @@ def fit(
     crops = Crops(training, encoding, classes, recipe, seed)
     device = place(network.train())
     weights = torch.from_numpy(median_frequency_weights(crops.counts)).to(device) if recipe.class_weights else None
-    stopping = _EarlyStopping(network, accuracy, recipe.patience, is_timed=math.isfinite(budget.seconds))
+    validation_batches = sum(math.prod(tile.shape) for tile in validation) / (recipe.batch * crops.side**2)
+    stopping = _EarlyStopping(network, accuracy, recipe.patience, TRAINING_PER_VALIDATION * validation_batches)
     with progress_bar(title) as show, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")
         trainer = _trainer(device)
@@ -72,32 +73,33 @@ def fit(
 
 
 class _EarlyStopping:
-    def __init__(self, network: Segmenter, measure: Callable[[], float], patience: int, is_timed: bool) -> None:
-        self.network, self.measure, self.patience, self.is_timed = network, measure, patience, is_timed
+    """Validates at most `VALIDATIONS` times and at least `interval` steps apart, and remembers the best weights."""
+
+    def __init__(self, network: Segmenter, measure: Callable[[], float], patience: int, interval: float) -> None:
+        self.network, self.measure, self.patience, self.interval = network, measure, patience, interval
         self.best, self.misses = -math.inf, 0
         self.best_weights: dict[str, Tensor] = {}
-        self.due_share, self.due_time = 1 / VALIDATIONS, 0.0
+        self.due_share, self.due_step = 1 / VALIDATIONS, interval
 
     @property
     def has_stalled(self) -> bool:
         return self.misses >= self.patience
 
-    def check(self, spent: float) -> None:
-        if spent < 1 and (spent < self.due_share or time.monotonic() < self.due_time):
+    def check(self, step: int, spent: float) -> None:
+        # The last weights are validated only if there are earlier ones to compare them with.
+        is_due = bool(self.best_weights) if spent >= 1 else spent >= self.due_share and step >= self.due_step
+        if not is_due:
             return
-        started = time.monotonic()
         accuracy = self.measure()
-        self.misses += 1
+        self.misses = 0 if accuracy > self.best else self.misses + 1
         if accuracy >= self.best:
-            self.best, self.misses = accuracy, 0 if accuracy > self.best else self.misses
+            self.best = accuracy
             self.best_weights = {name: value.clone() for name, value in self.network.state_dict().items()}
-        self.due_share = spent + 1 / VALIDATIONS
-        # With a budget of steps the clock plays no part, so that a seed repeats a run exactly.
-        if self.is_timed:
-            self.due_time = started + (time.monotonic() - started) / VALIDATION_SHARE
+        self.due_share, self.due_step = spent + 1 / VALIDATIONS, step + self.interval
 
     def keep_best(self) -> None:
-        self.network.load_state_dict(self.best_weights)
+        if self.best_weights:
+            self.network.load_state_dict(self.best_weights)
 
 
 class _Lesson(LightningModule):
@@ -141,7 +143,7 @@ class _Lesson(LightningModule):
         loss, spent = float(outputs["loss"]), self.spent()
         if not math.isfinite(loss):
             raise ValueError(f"Training diverged at step {self.global_step}. Try another seed or learner.")
-        self.stopping.check(spent)
+        self.stopping.check(self.global_step, spent)
         validated = f", validation {self.stopping.best:.1%}" if self.stopping.best_weights else ""
         self.show(spent, f"loss {loss:.3f}{validated}")
         self.trainer.should_stop = spent >= 1 or self.stopping.has_stalled

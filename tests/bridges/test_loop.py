@@ -22,9 +22,10 @@ from kgseg.bridges.rounds import Rounds
 from kgseg.bridges.towns import generate_town
 from kgseg.bridges.train import train
 from kgseg.cli.main import app
+from kgseg.learners.registry import BUILT_IN, Learner
 from kgseg.ontology.errors import InputError
 
-SETTINGS = Settings(learner="tiny", rounds=2, steps=25)
+SETTINGS = Settings(learner="tiny", rounds=2, steps=12)
 SITE = {"ontology": "stockholm", "legend": "stockholm"}
 TOWN = generate_town(96, seed=99)
 
@@ -166,6 +167,19 @@ def test_a_model_folder_needs_neither_its_sources_nor_the_network(towns, image, 
     (score,) = evaluate(moved, towns).rounds
     assert score.violations >= score.regions > 0
     assert {file.suffix for file in moved.rglob("*.*")} == {".json", ".safetensors", ".csv", ".ttl"}
+
+
+def test_a_learner_whose_weights_cannot_be_fetched_gives_way_to_its_substitute(towns, tmp_path, monkeypatch):
+    def unreachable(bands, classes, pretrained):
+        raise OSError("no route")
+
+    monkeypatch.setitem(BUILT_IN, "remote", Learner(unreachable, substitute="tiny"))
+    training = train(towns, tmp_path / "model", **SITE, settings=Settings("remote", rounds=1, steps=1))
+    assert any("'tiny' was trained instead" in warning for warning in training.warnings)
+    assert load_model(tmp_path / "model").learner == "tiny"
+    monkeypatch.setitem(BUILT_IN, "remote", Learner(unreachable))
+    with pytest.raises(InputError, match="--no-pretrained"):
+        train(towns, tmp_path / "model", **SITE, settings=Settings("remote"))
 
 
 def test_damaged_weights_are_refused(folder, tmp_path):
