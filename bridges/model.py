@@ -3,27 +3,25 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import SafetensorError
 from safetensors.torch import load, save
 
 from kgseg.bridges.datasets import Sample
-from kgseg.kg.folders import check_format, replacing
-from kgseg.kg.run import ontology_from_json
+from kgseg.bridges.model_knowledge import FORMAT, read_knowledge, reading_model
+from kgseg.kg.folders import replacing
 from kgseg.learners.network import Segmenter
 from kgseg.learners.registry import find_learner
 from kgseg.learners.tiles import Encoding, Scaling
 from kgseg.ontology.errors import InputError
-from kgseg.ontology.legend import Legend, read_legend, write_legend
+from kgseg.ontology.legend import Legend, write_legend
 from kgseg.ontology.model import Ontology
 
-FORMAT = 1
 # An image of another type whose values are so many times larger or smaller is in other units.
 OTHER_SCALE = 8
 
@@ -42,6 +40,8 @@ class Inputs:
     pixel_size: float | None
     # The largest side that is predicted in one piece.
     window: int
+    # The CNE of each class, if the model takes the naturalness and uncertainty channels.
+    naturalness: Sequence[float] = ()
 
     @property
     def encoding(self) -> Encoding:
@@ -120,21 +120,14 @@ def save_model(model: Model, folder: Path, metrics: dict[str, Any]) -> None:
 def load_model(folder: Path | str) -> Model:
     """Read a folder that `train` wrote. Nothing is downloaded, and nothing outside the folder is read."""
     folder = Path(folder)
-    check_format(folder, "model", FORMAT)
-    try:
+    with reading_model(folder):
         return _load(folder)
-    except (KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
-        raise InputError(f"{folder} is damaged ({str(error)[:200]}). Copy it again, or train again.") from None
 
 
 def _load(folder: Path) -> Model:
-    saved, knowledge, split = (
-        json.loads((folder / f"{name}.json").read_bytes()) for name in ("model", "ontology", "split")
-    )
+    saved, split = (json.loads((folder / f"{name}.json").read_bytes()) for name in ("model", "split"))
     inputs = Inputs(**saved["inputs"] | {"scaling": Scaling(**saved["inputs"]["scaling"])})
-    ontology = ontology_from_json(knowledge)
-    ontology = replace(ontology, shapes=tuple(str(folder / "shapes" / Path(file).name) for file in ontology.shapes))
-    legend = read_legend(folder / "legend.csv", ontology)
+    ontology, legend = read_knowledge(folder)
     with as_bad_input():
         learner = find_learner(saved["learner"])
     networks = []

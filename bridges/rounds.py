@@ -5,13 +5,18 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+import numpy as np
+
 from kgseg.bridges.channels import CHANNEL_NAMES
+from kgseg.bridges.cne_channels import CNE_CHANNEL_NAMES, render_cne_channels
 from kgseg.bridges.datasets import Sample
 from kgseg.bridges.maps import LabelMap
-from kgseg.bridges.model import Model
+from kgseg.bridges.model import Model, as_bad_input
 from kgseg.bridges.referee import Referee
 from kgseg.bridges.scores import Score, Scorer
 from kgseg.bridges.spool import Spool
+from kgseg.kg.scene import Array
+from kgseg.learners.dropout import predict_uncertainty
 from kgseg.learners.network import Segmenter
 from kgseg.learners.progress import progress_bar
 from kgseg.learners.tiles import UNLABELLED, Tile, most_probable
@@ -26,8 +31,9 @@ class Rounds:
     """Runs a model's networks with its referee. Only a batch of probabilities is ever in memory."""
 
     def __init__(self, model: Model) -> None:
-        if unknown := [name for name in model.inputs.channels if name not in CHANNEL_NAMES]:
-            raise InputError(f"There is no channel '{unknown[0]}'. Choose among {', '.join(CHANNEL_NAMES)}.")
+        self._drawn = (*CHANNEL_NAMES, *(CNE_CHANNEL_NAMES if model.inputs.naturalness else ()))
+        if unknown := [name for name in model.inputs.channels if name not in self._drawn]:
+            raise InputError(f"There is no channel '{unknown[0]}'. Choose among {', '.join(self._drawn)}.")
         self.model = model
         self.referee_seconds = 0.0
 
@@ -61,10 +67,10 @@ class Rounds:
             batch.append((sample, prediction))
             size += prediction.labels.size * len(self.model.legend.classes)
             if size >= PROBABILITIES_PER_REVIEW:
-                yield from self._review_batch(batch, scorer)
+                yield from self._review_batch(network, batch, scorer)
                 batch, size = [], 0
         if batch:
-            yield from self._review_batch(batch, scorer)
+            yield from self._review_batch(network, batch, scorer)
 
     def before_last(self, samples: Iterable[Sample]) -> Iterable[Sample]:
         """The samples as the last network is to see them: with the channels that all earlier rounds lead to."""
@@ -87,7 +93,9 @@ class Rounds:
                 scores.append(score)
         return scores
 
-    def _review_batch(self, batch: Sequence[tuple[Sample, LabelMap]], scorer: Scorer | None) -> list[Sample]:
+    def _review_batch(
+        self, network: Segmenter, batch: Sequence[tuple[Sample, LabelMap]], scorer: Scorer | None
+    ) -> list[Sample]:
         referee, started = self.referee, time.monotonic()
         review = referee.review([prediction for _, prediction in batch], [sample.tile.pixels for sample, _ in batch])
         self.referee_seconds += time.monotonic() - started
@@ -96,8 +104,19 @@ class Rounds:
             for sample, prediction in batch:
                 assert sample.tile.labels is not None
                 scorer.add_map(sample.tile.labels, prediction.labels)
-        wanted = [CHANNEL_NAMES.index(name) for name in self.model.inputs.channels]
-        return [sample.with_channels(drawn[wanted]) for (sample, _), drawn in zip(batch, review.channels, strict=True)]
+        wanted = [self._drawn.index(name) for name in self.model.inputs.channels]
+        return [
+            sample.with_channels(self._with_cne(drawn, network, sample.tile, prediction)[wanted])
+            for (sample, prediction), drawn in zip(batch, review.channels, strict=True)
+        ]
+
+    def _with_cne(self, channels: Array, network: Segmenter, tile: Tile, prediction: LabelMap) -> Array:
+        inputs = self.model.inputs
+        if not inputs.naturalness:
+            return channels
+        with as_bad_input():
+            ((_, deviation),) = predict_uncertainty(network, [tile], inputs.encoding, inputs.window)
+        return np.concatenate([channels, render_cne_channels(prediction.labels, deviation, inputs.naturalness)])
 
 
 def spooled(samples: Iterable[Sample]) -> list[Sample]:

@@ -9,6 +9,8 @@ from rasterio.crs import CRS
 
 from kgseg.bridges.rasters import write_raster
 from kgseg.kg.grid import Grid
+from kgseg.ontology import naturalness
+from kgseg.ontology.documents import Document
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.imports import CATALOG, CORE, INSTALLED, import_closure, sites
 
@@ -26,18 +28,29 @@ def init_project(folder: Path | str, site: str | None = None) -> list[Path]:
     folder = Path(folder)
     if site is not None and site not in sites():
         raise InputError(f"There is no built-in site '{site}'. Choose one of: {', '.join(sites())}.")
+    written = _write_new(folder, _own_files(site) | _imports(import_closure(sites()[site] if site else CORE)))
+    if (folder / EXAMPLE_MAP).exists():
+        return written
+    _draw_map(TEMPLATE / "maps" / f"{site or EXAMPLE_SITE}.toml", folder / EXAMPLE_MAP)
+    return [*written, folder / EXAMPLE_MAP]
+
+
+def init_naturalness(folder: Path | str) -> list[Path]:
+    """Write copies of the naturalness ontology, its rules and its shapes, for `cne` to take in place of its own."""
+    texts = {name: (INSTALLED / name).read_text(encoding="utf-8") for name in naturalness.FILES}
+    return _write_new(Path(folder), texts | _imports(import_closure(INSTALLED / naturalness.FILES[0])[:-1]))
+
+
+def _write_new(folder: Path, texts: dict[str, str]) -> list[Path]:
     if folder.is_file():
         raise InputError(f"{folder} is a file. Name a folder for the project.")
-    texts = {folder / name: text for name, text in (_own_files(site) | _imports(site)).items()}
-    if taken := [path for path in texts if path.exists() or path.is_symlink()]:
+    paths = [folder / name for name in texts]
+    if taken := [path for path in paths if path.exists() or path.is_symlink()]:
         raise InputError(f"{taken[0]} exists already, so nothing was written. Choose another folder.")
-    for path, text in texts.items():
+    for path, text in zip(paths, texts.values(), strict=True):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")
-    if (folder / EXAMPLE_MAP).exists():
-        return list(texts)
-    _draw_map(TEMPLATE / "maps" / f"{site or EXAMPLE_SITE}.toml", folder / EXAMPLE_MAP)
-    return [*texts, folder / EXAMPLE_MAP]
+    return paths
 
 
 def _own_files(site: str | None) -> dict[str, str]:
@@ -51,11 +64,11 @@ def _own_files(site: str | None) -> dict[str, str]:
     return texts | {"site.ttl": texts["site.ttl"].replace(f"/sites/{EXAMPLE_SITE}>", f"/sites/{site}>")}
 
 
-def _imports(site: str | None) -> dict[str, str]:
+def _imports(documents: list[Document]) -> dict[str, str]:
     """Copies of the imported modules, and the catalog through which Protégé finds them."""
     catalog = ElementTree.Element("catalog", prefer="public", xmlns="urn:oasis:names:tc:entity:xmlns:xml:catalog")
     texts = {}
-    for document in import_closure(sites()[site] if site else CORE):
+    for document in documents:
         name = f"imports/{document.path.relative_to(INSTALLED).as_posix()}"
         texts[name] = document.path.read_text(encoding="utf-8")
         ElementTree.SubElement(catalog, "uri", name=str(document.iri), uri=name)

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from kgseg.bridges.checkpoint import Checkpoint
+from kgseg.bridges.cne_channels import CNE_CHANNEL_NAMES, read_naturalness
 from kgseg.bridges.datasets import Dataset, Source, read_dataset
 from kgseg.bridges.loop import Loop, Round, Settings
 from kgseg.bridges.model import Inputs, Model, as_bad_input, save_model
@@ -48,11 +49,15 @@ def train(
     shapes: Sequence[Path] = (),
     pixel_size: float | None = None,
     settings: Settings | None = None,
+    naturalness: Path | None = None,
     started: float | None = None,
     tell: Callable[[str], None] = lambda news: None,
     warn: Callable[[str], None] = lambda warning: None,
 ) -> Training:
-    """Train a model and write its folder. `started` is the `time.monotonic()` from which the minutes count."""
+    """Train a model and write its folder. `started` is the `time.monotonic()` from which the minutes count.
+
+    `naturalness` is a run of `cne`, and adds the naturalness and uncertainty channels.
+    """
     started, settings, output = started or time.monotonic(), settings or Settings(), Path(output)
     source = source if isinstance(source, Source) else Source(Path(source))
     check_replaceable(output, "model")
@@ -62,6 +67,9 @@ def train(
     knowledge = load_ontology(ontology)
     knowledge = replace(knowledge, shapes=(*knowledge.shapes, *map(str, shapes)))
     classes = read_legend(legend, knowledge)
+    scores = read_naturalness(Path(naturalness), classes) if naturalness else ()
+    if scores:
+        settings = replace(settings, channels=(*settings.channels, *CNE_CHANNEL_NAMES))
     dataset = read_dataset(source, classes, pixel_size, settings.seed)
     tiles = {name: len(samples) for name, samples in dataset.splits.items()}
     counts = ", ".join(f"{count:,} {name}" for name, count in tiles.items())
@@ -78,6 +86,7 @@ def train(
     if settings.class_weights is not None:
         recipe = replace(recipe, class_weights=settings.class_weights)
     model = _untrained_model(dataset, knowledge, classes, pixel_size, recipe, settings)
+    model = replace(model, inputs=replace(model.inputs, naturalness=scores))
     checkpoint = Checkpoint(output, model, dataset, asdict(settings))
     loop = Loop(model, dataset, recipe, settings, started, checkpoint, tell)
     rounds = loop.run(network)

@@ -54,6 +54,9 @@ def train(
     seed: Annotated[int, Option(metavar="S", help="Decides the split, first weights and crops.")] = 0,
     class_weights: Annotated[bool | None, Option(help="Weigh classes by median frequency.")] = None,
     pretrained: Annotated[bool, Option(help="Start from the encoder's pretrained weights.")] = True,
+    naturalness: Annotated[
+        Path | None, Option(metavar="RUN", help="A run of `kgseg cne`: adds the naturalness and uncertainty channels.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a segmenter in rounds, each on the referee's verdicts on the one before."""
@@ -71,6 +74,7 @@ def train(
         shapes=shapes or (project.shapes if ontology in (None, project.ontology) else ()),
         pixel_size=project.pixel_size if pixel_size is None else pixel_size,
         settings=Settings(learner, rounds, minutes, steps, seed, class_weights, pretrained),
+        naturalness=naturalness,
         started=started,
         tell=err.print,
         warn=warn,
@@ -94,7 +98,9 @@ def predict(
     """Label images with a model, replaying each of its rounds."""
     from kgseg.bridges.predict import predict
 
-    written = predict(model, images, output, probabilities=probabilities, bands=_numbers(bands), pixel_size=pixel_size)
+    written = predict(
+        model, images, output, probabilities=probabilities, bands=band_numbers(bands), pixel_size=pixel_size
+    )
     if as_json:
         print_json({"maps": [str(path) for path in written]})
     else:
@@ -144,10 +150,10 @@ def _source(
         images, loose = images + loose, []
     if len(loose) > 1:
         raise InputError(f"There is more than one DATASET: {loose[0]}, {loose[1]}. Give one folder that holds both.")
-    return Source(loose[0] if loose else None, images or (), labels, field, background, _numbers(bands))
+    return Source(loose[0] if loose else None, images or (), labels, field, background, band_numbers(bands))
 
 
-def _numbers(bands: str | None) -> list[int] | None:
+def band_numbers(bands: str | None) -> list[int] | None:
     try:
         return None if bands is None else [int(band) for band in bands.split(",")]
     except ValueError:

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from kgseg.cli.check import check
+from kgseg.cli.cne import cne, init_cne
 from kgseg.cli.console import complain
 from kgseg.cli.demo import demo
 from kgseg.cli.explain import dl, explain
@@ -22,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in (demo, init, reason, explain, dl, check, export, query, train, predict, evaluate, doctor):
+for command in (demo, init, reason, explain, dl, check, export, query, train, predict, evaluate, cne, init_cne, doctor):
     app.command()(command)
 
 
