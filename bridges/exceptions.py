@@ -9,6 +9,7 @@ import numpy as np
 import shapely
 from affine import Affine
 from rasterio.features import rasterize
+from shapely.affinity import affine_transform
 
 from kgseg.bridges.vectors import read_features
 from kgseg.kg.grid import Grid
@@ -60,8 +61,8 @@ class Exceptions:
                 continue
             if grid.crs is None and len(self._grids) > 1 and not exception.file:
                 raise InputError(f"{exception.origin}: the maps have no georeference, so name one in a `file` column.")
-            to_pixels = ~Affine(*grid.transform)
-            place = shapely.transform(exception.place, lambda xy, t=to_pixels: np.column_stack(t * tuple(xy.T)))
+            a, b, c, d, e, f = (~Affine(*grid.transform))[:6]
+            place = affine_transform(exception.place, (a, b, d, e, c, f))
             left, top, right, bottom = (max(int(np.floor(bound)), 0) for bound in place.bounds)
             if (window := ids[top : bottom + 1, left : right + 1]).size:
                 # A polygon that is drawn inside one pixel still means that pixel.

@@ -27,11 +27,11 @@ def print_run(run: "Run") -> None:
     results += [f"{facts['accepted']:,} accepted"] * bool(facts["accepted"])
     out.print(f"{', '.join(counts)}: {', '.join(results) or 'no findings'}", style="bold", soft_wrap=True)
     _print_rules(run)
-    # The worst of each rule first, or one common mistake would fill the list.
-    ranked, firsts = worst_first([f for f in run.verdict.findings if not f.accepted], run.scene), {}  # type: ignore[var-annotated]
-    for finding in ranked:
-        firsts.setdefault(finding.rule, finding)
-    shown = list(dict.fromkeys([*firsts.values(), *ranked[:_FINDINGS_SHOWN]]))[:_FINDINGS_SHOWN]
+    ranked = worst_first([finding for finding in run.verdict.findings if not finding.accepted], run.scene)
+    # The worst of each rule is shown before the second worst of any, or one common mistake would fill the list.
+    firsts = {finding.rule: position for position, finding in reversed(list(enumerate(ranked)))}
+    positions = list(dict.fromkeys([*sorted(firsts.values()), *range(len(ranked[:_FINDINGS_SHOWN]))]))
+    shown = [ranked[position] for position in sorted(positions[:_FINDINGS_SHOWN])]
     for finding in shown:
         out.print()
         print_finding(run, finding)

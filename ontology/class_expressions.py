@@ -5,7 +5,7 @@ import re
 from kgseg.ontology import functional
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
-from kgseg.ontology.manchester_input import parsable
+from kgseg.ontology.manchester_input import KEYWORDS, parsable
 from kgseg.ontology.model import Expression, Ontology
 from kgseg.ontology.pellet import RefusalError, pellet
 
@@ -13,12 +13,11 @@ _TOKEN = re.compile(
     r"""(?P<literal>"(?:[^"\\]|\\.)*"(?:@[\w-]+)?|[+-]?\d+(?:\.\d+)?(?:[eE][+-]?\d+)?f?(?![\w:]))"""
     r"""|'(?P<quoted>(?:[^'\\]|\\.)+)'|(?P<name><[a-z]+:[^<>\s]*>|[\w:](?:[\w:.-]*\w)?)|<=|>=|\^\^|\S"""
 )
-_KEYWORDS = "and or not that some only value min max exactly inverse true false length minLength maxLength pattern Self"
 _DATATYPES = "decimal integer int long double float boolean string date dateTime"
 _BUILT_IN = (
-    {word.lower(): word for word in _KEYWORDS.split()}
+    {word.lower(): word for word in (*KEYWORDS, "length", "minLength", "maxLength", "pattern")}
     | {prefix + name.lower(): f"<{v.XSD}{name}>" for name in _DATATYPES.split() for prefix in ("", "xsd:")}
-    | {prefix + name.lower(): f"<{v.OWL}{name}>" for name in ("Thing", "Nothing") for prefix in ("", "owl:")}
+    | {prefix + name.lower(): f"owl:{name}" for name in ("Thing", "Nothing") for prefix in ("", "owl:")}
 )
 _KINDS = ("Class", "ObjectProperty", "DataProperty", "NamedIndividual", "Datatype")
 _QUERY = "urn:kgseg:query"
@@ -43,11 +42,9 @@ def parse_class_expression(text: str, ontology: Ontology) -> Expression:
         for iri in typed
         if iri in ontology.terms.get(kind, ())
     ]
-    document = "\n".join(
-        ["Ontology: <urn:kgseg:question>", *frames, f"Class: <{_QUERY}> SubClassOf: ( {parsable(words)} )"]
-    )
+    document = "\n".join(["Ontology: <urn:kgseg:question>", *frames, f"Class: <{_QUERY}> SubClassOf: ( {words} )"])
     try:
-        axioms = functional.parse(pellet().ask("read", "manchester", document)["axioms"])
+        axioms = functional.parse(pellet().ask("read", "manchester", parsable(document))["axioms"])
         return next(axiom[2] for axiom in axioms if axiom[:2] == ("SubClassOf", _QUERY))
     except (RefusalError, ValueError) as error:
         found = re.search(r"Encountered (\S+)", str(error))

@@ -15,7 +15,7 @@ import pyoxigraph as ox
 
 from kgseg.ontology import functional
 from kgseg.ontology.errors import InputError
-from kgseg.ontology.model import Expression, local_name
+from kgseg.ontology.model import Expression
 from kgseg.ontology.vocabulary import OWL, RDF, XSD
 
 _XML = "{http://www.w3.org/XML/1998/namespace}"
@@ -38,9 +38,10 @@ class Document:
         if self.syntax == "functional":
             return self.text
         if self.syntax == "manchester":
-            words = set(re.findall(r"[\w-]+", self.text))
-            used = [(kind, iri) for kind, iris in known.items() for iri in sorted(iris) if local_name(iri) in words]
-            return self.text + "".join(f"\n{kind.removeprefix('Named')}: <{iri}>" for kind, iri in used)
+            # The parser knows a term only by the spelling that its frame has.
+            words = {word: self._expanded(word) for word in re.findall(r"<[^<>\s]*>|[\w:.-]+", self.text)}
+            used = [(kind, word) for kind, iris in known.items() for word, iri in words.items() if iri in iris]
+            return self.text + "".join(f"\n{kind.removeprefix('Named')}: {word}" for kind, word in used)
         nodes = {node.value for triple in self.triples for node in triple if isinstance(node, ox.NamedNode)}
         declarations = [
             ox.Triple(ox.NamedNode(iri), ox.NamedNode(RDF + "type"), ox.NamedNode(_RDF_TYPES.get(kind, OWL + kind)))
@@ -49,6 +50,10 @@ class Document:
         ]
         own = [triple for triple in self.triples if triple.predicate.value != OWL + "imports"]
         return (ox.serialize(declarations + own, format=ox.RdfFormat.RDF_XML) or b"").decode()
+
+    def _expanded(self, word: str) -> str:
+        prefix, _, local = word.rpartition(":")
+        return self.prefixes[prefix] + local if prefix in self.prefixes else word.strip("<>")
 
 
 def read_document(path: Path) -> Document:

@@ -13,7 +13,7 @@ from kgseg.ontology import vocabulary as v
 from kgseg.ontology.documents import Document, blank_tag, parse_triples, syntax_error
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.imports import CORE, CORE_IRI, INSTALLED, import_closure, locate
-from kgseg.ontology.manchester_input import parsable, with_missing_frames
+from kgseg.ontology.manchester_input import is_stand_in, parsable, with_missing_frames, without_stand_ins
 from kgseg.ontology.model import Axiom, Expression, Ontology, local_name, signature
 from kgseg.ontology.numbers import compared_as_numbers
 from kgseg.ontology.pellet import RefusalError, pellet
@@ -107,7 +107,7 @@ def _read(document: Document, terms: dict[str, set[str]]) -> tuple[list[Expressi
         if document.syntax == "manchester":
             text, guessed = with_missing_frames(parsable(text))
         answer = pellet().ask("read", document.syntax, text)
-        expressions = functional.parse(answer["axioms"])
+        expressions = without_stand_ins(functional.parse(answer["axioms"]))
         triples = list(document.triples)
         if not triples:
             rdf = pellet().ask("as_rdfxml", document.syntax, text)
@@ -125,12 +125,18 @@ def _read(document: Document, terms: dict[str, set[str]]) -> tuple[list[Expressi
             cause = f"a class expression in an axiom about {named} is incomplete, or uses a property of the wrong kind"
             raise syntax_error(document.path, "OWL", None, cause)
     for kind, iris in answer["terms"].items():
-        terms[kind] |= set(iris)
+        terms[kind] |= {iri for iri in iris if not is_stand_in(iri)}
     # The OWL API also lists as unread some rdf:type triples and annotations that it did read.
     unread = [
         re.sub(r"_:\S+", "[]", t) for t in answer["unread"] if t.split()[1][1:].startswith((v.OWL, v.RDFS + "sub"))
     ]
-    return [e for e in expressions if e[0] != "Declaration" or local_name(e[-1][1]) not in guessed], triples, unread
+    if document.syntax == "manchester":
+        # A frame is a declaration, though the parser does not always make it one.
+        framed = [
+            (kind, iri) for kind, iris in answer["terms"].items() for iri in iris if local_name(iri) not in guessed
+        ]
+        expressions = [e for e in expressions if e[0] != "Declaration"] + [("Declaration", term) for term in framed]
+    return expressions, triples, unread
 
 
 def _refuse_misspelt_keywords(document: Document) -> None:

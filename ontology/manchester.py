@@ -81,6 +81,8 @@ def render(expression: Expression, ontology: Ontology) -> str:
         return f"{nested(arguments[0])}({listed(arguments[1:])})" if head.endswith("Atom") else ""
 
     def axiom(head: str, *arguments: Expression) -> str:
+        if head in ("EquivalentClasses", "DisjointClasses"):
+            arguments = tuple(sorted(arguments, key=lambda member: not isinstance(member, str)))
         if head in _BINARY and len(arguments) == 2:
             return f"{show(arguments[0])} {_BINARY[head]} {show(arguments[1])}"
         match head:
