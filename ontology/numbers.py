@@ -31,7 +31,8 @@ def plain(value: Decimal | float) -> str:
 
 def compared_as_numbers(axioms: list[Axiom]) -> list[Axiom]:
     """The axioms, with every numeric datatype that is said of a measurement turned into xsd:decimal."""
-    measured = set(v.MEASUREMENTS)
+    decimals = [a.expression[1] for a in axioms if a.expression[::2] == ("DataPropertyRange", DECIMAL)]
+    measured = {*v.MEASUREMENTS, *(iri for iri in decimals if iri.startswith(v.PREFIXES["nat"]))}
     families = [
         a.expression[1:] for a in axioms if a.expression[0] in ("SubDataPropertyOf", "EquivalentDataProperties")
     ]
