@@ -50,6 +50,14 @@ class GeoFunctions:
         self.functions = {GEOF + name: self._guarded(name, _signed(body)) for name, body in self._bodies().items()}
         self.aggregates = {GEOF + name: partial(_Collector, self, name) for name in _AGGREGATES}
 
+    @property
+    def for_oxigraph(self) -> dict[str, Any]:
+        """Keyword arguments for `Store.query`."""
+        return {
+            "custom_functions": {NamedNode(iri): function for iri, function in self.functions.items()},
+            "custom_aggregate_functions": {NamedNode(iri): start for iri, start in self.aggregates.items()},
+        }
+
     def raise_failure(self) -> None:
         if self._failure:
             raise self._failure

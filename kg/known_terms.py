@@ -31,7 +31,7 @@ def misspellings(iris: Iterable[str], ontology: Ontology, graph: Graph | None = 
         if iri.startswith(v.RUN) and (graph is None or _is_individual(iri, graph)):
             continue
         if not (iri.startswith(_STANDARD) or any(f"<{iri}>" in text for text in texts)):
-            nearest = None if iri.startswith(v.RUN) else ontology.nearest(iri, known)
+            nearest = ontology.nearest(iri, known) if row_of(iri) is None else None
             hint = f" Did you mean {ontology.prefixed(nearest)}?" if nearest else " Check its spelling and namespace."
             sentences[iri] = f"{ontology.prefixed(iri)} is not in the {'graph' if graph else 'ontology'}.{hint}"
     return sentences

@@ -1,6 +1,6 @@
 """A shapes graph, and what can be read off its structure."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -82,9 +82,20 @@ class ShapeGraph:
         declared = (self.is_a(node, *sh("SPARQLFunction SPARQLTargetType")) for node, _, _ in statements)
         return any(iri.startswith(PREFIXES["geof"]) for iri in calls) or any(declared)
 
-    def triples(self, keep: Callable[[Term, str], bool] = lambda node, predicate: True) -> str:
-        kept = ((node, name) for node, properties in self.nodes.items() for name in properties if keep(node, name))
-        return "".join(f"{node} <{name}> {value} .\n" for node, name in kept for value in self.nodes[node][name])
+    def without(self, nodes: Collection[Term], *predicates: str) -> "ShapeGraph":
+        """A copy in which these nodes lack these predicates."""
+        return ShapeGraph(
+            {
+                node: {
+                    name: values for name, values in properties.items() if name not in predicates or node not in nodes
+                }
+                for node, properties in self.nodes.items()
+            }
+        )
+
+    def triples(self) -> str:
+        stated = ((node, name, values) for node in self.nodes for name, values in self.nodes[node].items())
+        return "".join(f"{node} <{name}> {value} .\n" for node, name, values in stated for value in values)
 
     def _followed(self, node: Term) -> list[Statement]:
         """A shape that another refers to lends its constraints, not its targets or rules."""

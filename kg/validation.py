@@ -11,9 +11,10 @@ from kgseg.kg.known_terms import misspellings
 from kgseg.kg.scene import Array, Kind
 from kgseg.kg.shape_accounts import account_for
 from kgseg.kg.shape_cases import Cases, distinct_cases
-from kgseg.kg.shape_engine import Result, apply_rules, check
+from kgseg.kg.shape_engine import Result, check
 from kgseg.kg.shape_graph import Term, shape_footprint
 from kgseg.kg.shape_report import report_triples
+from kgseg.kg.shape_rules import apply_rules
 from kgseg.kg.shapes import Shape, Shapes
 from kgseg.kg.triples import row_of
 from kgseg.kg.verdict import Account, Finding

@@ -33,6 +33,15 @@ def reported(report):
     return sorted([str(result.get(key)).removesuffix(".0") for key in keys] for result in results)
 
 
+QUERIES = [
+    "SELECT $this ?value { $this geo:rcc8ec ?value . ?value a :House }",
+    "SELECT $this { FILTER NOT EXISTS { $this geo:rcc8ec/a oc:Road } }",
+    "SELECT $this { OPTIONAL { $this oc:enclosedBy ?host } FILTER(!BOUND(?host)) }",
+    "SELECT $this ?value { { $this oc:encloses ?value } UNION { ?value a oc:Road FILTER(?value != $this) } }",
+    "SELECT $this (COUNT(?o) AS ?value) { $this geo:rcc8ec ?o } GROUP BY $this HAVING (COUNT(?o) > 2)",
+    "SELECT $this ?path ?value { $this ?path ?value FILTER(isLiteral(?value) && STR(?value) = 'true') }",
+    "SELECT $this ?value { $this oc:hasPixelCount ?value } LIMIT 1",
+]
 CONSTRAINTS = [
     "sh:property [ sh:path oc:hasArea ; sh:minInclusive 8 ; sh:maxExclusive 20 ; sh:severity sh:Info ]",
     "sh:property [ sh:path oc:hasPixelCount ; sh:datatype xsd:integer ; sh:in ( 1 2 ) ]",
@@ -52,7 +61,7 @@ CONSTRAINTS = [
     "sh:property [ sh:path ( oc:hasLabelClass rdfs:subClassOf ) ; sh:hasValue oc:Building ]",
     "sh:property [ sh:path ( geo:hasGeometry geo:asWKT ) ; sh:maxLength 200 ]",
     "sh:closed true ; sh:ignoredProperties ( rdf:type )",
-    f'sh:sparql [ sh:select "{DECLARED} SELECT $this ?value {{ $this geo:rcc8ec ?value . ?value a :House }}" ]',
+    *(f'sh:sparql [ sh:select "{DECLARED} {query}" ]' for query in QUERIES),
 ]
 TARGETS = [
     "sh:targetClass :House",
@@ -212,6 +221,23 @@ def test_constraints_see_what_rules_infer(load):
     assert not any(account.never_fires for account in validation.accounts)
 
 
+@pytest.mark.parametrize(
+    "first",
+    [
+        "CONSTRUCT { $this a :Wet } WHERE { $this geo:rcc8ec ?o . ?o a oc:WaterArea }",
+        "CONSTRUCT { $this a :Wet ; :note [ :by $this ] } WHERE { $this oc:enclosedBy [] }",
+        "CONSTRUCT { $this ?p :Wet } WHERE { $this ?p oc:Building }",
+    ],
+)
+def test_a_rule_finds_its_targets_among_what_an_earlier_one_inferred(load, first):
+    second = "CONSTRUCT { ?o :beside $this } WHERE { $this geo:rcc8ec ?o }"
+    turtle = f"""
+        :B sh:order 2 ; sh:targetClass :Wet ; sh:rule [ a sh:SPARQLRule ; sh:construct "{DECLARED} {second}" ] .
+        :A sh:order 1 ; sh:targetClass :House ; sh:rule [ a sh:SPARQLRule ; sh:construct "{DECLARED} {first}" ] .
+        :C sh:targetClass oc:Region ; sh:property [ sh:path :beside ; sh:in () ] ."""
+    assert assert_agrees_with_pyshacl(village(), turtle, load).findings
+
+
 def test_rules_and_checks_run_on_plain_triples(load):
     triples = "".join(
         f'{node} <{SITE}weight> "{weight}"^^<{PREFIXES["xsd"]}decimal> .\n'
@@ -248,13 +274,21 @@ def test_parameterised_targets_and_custom_components_are_checked(load):
     assert [(finding.region, finding.rule) for finding in validation.findings] == [(4, "S"), (6, "T")]
 
 
-def test_a_sparql_constraint_can_call_geosparql(load):
+@pytest.mark.parametrize("ending", ["", "LIMIT 9"], ids=["at once", "on pySHACL"])
+def test_a_sparql_constraint_can_call_geosparql(load, ending):
     turtle = """:S sh:targetClass :House ; sh:sparql [ sh:message "{?value} is near." ; sh:select '''
         SELECT $this ?value { $this geo:hasGeometry/geo:asWKT ?a . ?value a oc:Road ; geo:hasGeometry/geo:asWKT ?b
-                              FILTER(geof:metricDistance(?a, ?b) > 1) }''' ] ."""
+                              FILTER(geof:metricDistance(?a, ?b) > 1) } ENDING''' ] .""".replace("ENDING", ending)
     findings = validate(village(), load(turtle)).findings
     assert [(f.region, f.others, f.message) for f in findings] == [(2, (5,), "r5 is near."), (4, (5,), "r5 is near.")]
     with pytest.raises(InputError, match="--pixel-size"):
         validate(village(place={}), load(turtle))
     with pytest.raises(InputError, match="Did you mean geof:metricDistance"):
         load(turtle.replace("metricDistance", "metricDistanse"))
+
+
+def test_a_sparql_constraint_reaches_blank_focus_nodes(load):
+    shapes = load(
+        ':S sh:targetSubjectsOf :owner ; sh:sparql [ sh:select "SELECT $this ?value { $this :owner ?value }" ] .'
+    )
+    assert [result.value for result in check(f'_:a <{SITE}owner> "Ada" .\n', shapes).results] == ['"Ada"']
