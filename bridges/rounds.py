@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from kgseg.bridges.calibration import Calibrator
 from kgseg.bridges.channels import CHANNEL_NAMES
 from kgseg.bridges.cne_channels import CNE_CHANNEL_NAMES, render_cne_channels
 from kgseg.bridges.datasets import Sample
@@ -78,8 +79,10 @@ class Rounds:
             samples = self.review(network, samples)
         return samples
 
-    def score(self, network: Segmenter, samples: Iterable[Sample]) -> tuple[Score, list[Sample]]:
-        scorer = Scorer(self.model.legend.names)
+    def score(
+        self, network: Segmenter, samples: Iterable[Sample], calibrator: Calibrator | None = None
+    ) -> tuple[Score, list[Sample]]:
+        scorer = Scorer(self.model.legend.names, calibrator)
         reviewed = spooled(self.review(network, samples, scorer))
         return scorer.score(), reviewed
 
@@ -101,9 +104,11 @@ class Rounds:
         self.referee_seconds += time.monotonic() - started
         if scorer:
             scorer.add_verdict(review.verdict, review.scene.region_count)
-            for sample, prediction in batch:
-                assert sample.tile.labels is not None
-                scorer.add_map(sample.tile.labels, prediction.labels)
+            truths = [sample.tile.labels for sample, _ in batch if sample.tile.labels is not None]
+            for truth, (_, prediction) in zip(truths, batch, strict=True):
+                scorer.add_map(truth, prediction.labels)
+            if scorer.calibrator:
+                scorer.calibrator.add(review, truths)
         wanted = [self._drawn.index(name) for name in self.model.inputs.channels]
         return [
             sample.with_channels(self._with_cne(drawn, network, sample.tile, prediction)[wanted])

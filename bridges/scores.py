@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from skimage.measure import label
 
+from kgseg.bridges.calibration import Calibrator
 from kgseg.kg.scene import Array
 from kgseg.kg.verdict import Verdict
 from kgseg.learners.metrics import Confusion, ratio
@@ -39,8 +40,8 @@ class Score:
 class Scorer:
     """Accumulates a `Score` one image at a time."""
 
-    def __init__(self, names: tuple[str, ...]) -> None:
-        self.names = names
+    def __init__(self, names: tuple[str, ...], calibrator: Calibrator | None = None) -> None:
+        self.names, self.calibrator = names, calibrator
         self.confusion = Confusion(len(names))
         self.predicted_objects, self.true_objects = np.zeros((2, 2, len(names)), np.int64)
         self.regions = self.violations = 0

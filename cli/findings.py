@@ -18,7 +18,7 @@ _RULES_SHOWN, _FINDINGS_SHOWN, _WARNINGS_SHOWN = 20, 5, 8
 
 def print_run(run: "Run") -> None:
     """The counts, the rules that were broken or left undecided, and the worst findings."""
-    from kgseg.kg.blame import worst_first
+    from kgseg.kg import ranking
     from kgseg.kg.summary import summary
 
     facts = summary(run)
@@ -27,14 +27,17 @@ def print_run(run: "Run") -> None:
     results += [f"{facts['accepted']:,} accepted"] * bool(facts["accepted"])
     out.print(f"{', '.join(counts)}: {', '.join(results) or 'no findings'}", style="bold", soft_wrap=True)
     _print_rules(run)
-    ranked = worst_first([finding for finding in run.verdict.findings if not finding.accepted], run.scene)
+    ranked = [finding for finding in ranking.ranked(run) if not finding.accepted]
     # The worst of each rule is shown before the second worst of any, or one common mistake would fill the list.
     firsts = {finding.rule: position for position, finding in reversed(list(enumerate(ranked)))}
     positions = list(dict.fromkeys([*sorted(firsts.values()), *range(len(ranked[:_FINDINGS_SHOWN]))]))
     shown = [ranked[position] for position in sorted(positions[:_FINDINGS_SHOWN])]
+    chances = ranking.chances(run)
     for finding in shown:
         out.print()
         print_finding(run, finding)
+        if chances is not None:
+            out.print(f"  Chance that r{finding.blame} is wrong: {min(chances[finding.blame - 1], 0.99):.0%}")
     if explained := next((row for row in facts["suspects"] if row["explanations"]), None):
         out.print(
             f"\nSuspect regions {explained['relation']} {explained['neighbour']}: {explained['regions']:,}, "

@@ -91,6 +91,7 @@ def predict(
     images: Annotated[list[Path], Argument(metavar="IMAGES...", help="Images, folders, or a file for each band.")],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Where <stem>.tif is written.")],
     probabilities: Annotated[bool, Option("--probabilities", help="Also write DIR/probabilities/<stem>.tif.")] = False,
+    repair: Annotated[bool, Option("--repair", help="Obey the model's rules; DIR/changes.csv says how.")] = False,
     bands: Bands = None,
     pixel_size: PixelSize = None,
     as_json: AsJson = False,
@@ -99,7 +100,13 @@ def predict(
     from kgseg.bridges.predict import predict
 
     written = predict(
-        model, images, output, probabilities=probabilities, bands=band_numbers(bands), pixel_size=pixel_size
+        model,
+        images,
+        output,
+        probabilities=probabilities,
+        repair=repair,
+        bands=band_numbers(bands),
+        pixel_size=pixel_size,
     )
     if as_json:
         print_json({"maps": [str(path) for path in written]})

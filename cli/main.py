@@ -10,9 +10,11 @@ from kgseg.cli.console import complain
 from kgseg.cli.demo import demo
 from kgseg.cli.explain import dl, explain
 from kgseg.cli.export import export
+from kgseg.cli.ground_truth import audit, suggest
 from kgseg.cli.learning import evaluate, predict, train
 from kgseg.cli.query import query
 from kgseg.cli.reason import reason
+from kgseg.cli.repair import repair
 from kgseg.cli.start import doctor, init
 from kgseg.ontology.errors import InputError
 
@@ -23,7 +25,25 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-for command in (demo, init, reason, explain, dl, check, export, query, train, predict, evaluate, cne, init_cne, doctor):
+for command in (
+    demo,
+    init,
+    reason,
+    explain,
+    dl,
+    check,
+    export,
+    query,
+    audit,
+    suggest,
+    repair,
+    train,
+    predict,
+    evaluate,
+    cne,
+    init_cne,
+    doctor,
+):
     app.command()(command)
 
 

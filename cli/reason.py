@@ -65,7 +65,7 @@ def reason(
         "shapes": shapes or (project.shapes if ontology in (None, project.ontology) else ()),
         "accept": accept or project.accept,
         "pixel_size": project.pixel_size if pixel_size is None else pixel_size,
-        "layers": [_layer(text) for text in layer or ()],
+        "layers": [parse_layer(text) for text in layer or ()],
     }
     attempt = partial(
         reason_and_compare,
@@ -99,7 +99,7 @@ def reason(
         err.print("\nWatching for a save. Ctrl-C stops.\n", style="dim")
 
 
-def _layer(text: str) -> "Layer":
+def parse_layer(text: str) -> "Layer":
     from kgseg.bridges.layers import Layer
 
     path, _, class_name = text.rpartition("=")

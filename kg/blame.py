@@ -3,7 +3,7 @@
 import numpy as np
 
 from kgseg.kg.scene import Array, Scene
-from kgseg.kg.verdict import SEVERITIES, Finding
+from kgseg.kg.verdict import Finding
 from kgseg.ontology import vocabulary as v
 
 # Even a certain network is wrong now and then, so certainty alone never clears a region.
@@ -18,12 +18,6 @@ def blamed(findings: list[Finding], scene: Scene) -> list[Finding]:
     suspicion[scene.region_count :] = -1
     by_id = [0.0, *suspicion.tolist()]
     return [f._replace(blame=max((f.region, *f.others), key=by_id.__getitem__)) if f.others else f for f in findings]
-
-
-def worst_first(findings: list[Finding], scene: Scene) -> list[Finding]:
-    """By severity, then by the number of pixels that are expected to be wrong."""
-    stake = [0.0, *np.nan_to_num(_doubt(scene) * scene.column(v.PIXEL_COUNT)).tolist()]
-    return sorted(findings, key=lambda f: (bool(f.accepted), SEVERITIES.index(f.severity), -stake[f.blame], f.region))
 
 
 def _doubt(scene: Scene) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from kgseg.kg.ranking import chances, ranked
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Kind
 from kgseg.kg.verdict import SEVERITIES, Finding
@@ -34,6 +35,8 @@ def finding_table(run: Run, findings: list[Finding]) -> tuple[list[str], list[li
         columns["features"] = scene.values[v.FEATURE_ID][rows].tolist()
     if any(entry["role"] == "accept" for entry in run.provenance.get("inputs", ())):
         columns["accepted"] = [finding.accepted for finding in findings]
+    if (chance := chances(run)) is not None:
+        columns["chance"] = chance[[finding.blame - 1 for finding in findings]].round(3).tolist()
     return list(columns), [list(row) for row in zip(*columns.values(), strict=True)]
 
 
@@ -80,5 +83,5 @@ def failures(run: Run, fail_on: str | None, strict: bool) -> list[str]:
 
 def save_summary(run: Run) -> None:
     with (run.folder / "findings.csv").open("w", encoding="utf-8", newline="") as stream:
-        write_csv(stream, *finding_table(run, run.verdict.findings))
+        write_csv(stream, *finding_table(run, ranked(run) if "ranking" in run.provenance else run.verdict.findings))
     (run.folder / "summary.json").write_text(json.dumps(summary(run), indent=1, ensure_ascii=False), encoding="utf-8")
