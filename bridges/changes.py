@@ -53,7 +53,7 @@ def _overlapping(before: Run, after: Run, old_flags: Mask, new_flags: Mask) -> s
 
 
 def _ids(run: Run, index: int, onto: Run, onto_index: int) -> Array:
-    with open_raster(run.raster_path("regions", index)) as source:
+    with run.unreplaced(), open_raster(run.raster_path("regions", index)) as source:
         return np.asarray(read_bands(source, onto=onto.maps[onto_index]).pixels[0])
 
 

@@ -17,20 +17,20 @@ from kgseg.bridges.cover_sources import CoverSource, Maps, Predictions
 from kgseg.bridges.layouts import is_anthroprotect
 from kgseg.bridges.model_knowledge import read_knowledge, reading_model
 from kgseg.bridges.protection import Protection, read_protection
-from kgseg.bridges.reason import _provenance, with_matching_builtins
+from kgseg.bridges.reason import provenance_of, with_matching_builtins
 from kgseg.bridges.tiling import Tiling
 from kgseg.bridges.vectors import split_layer
 from kgseg.kg.answers import recall_answers, save_answers
 from kgseg.kg.blame import blamed
 from kgseg.kg.cne_table import Report, pattern_rows, save_report
-from kgseg.kg.folders import MANIFEST, check_replaceable, replacing
+from kgseg.kg.folders import claimed, replacing
 from kgseg.kg.graph import Graph
 from kgseg.kg.grid import Grid
 from kgseg.kg.patterns import Assessor, empty_scene
-from kgseg.kg.run import FORMAT, Run, open_run, save_graph
+from kgseg.kg.run import FORMAT, Run, earlier_run, save_graph
 from kgseg.kg.scene import Kind
 from kgseg.kg.shapes import Shapes, load_shapes
-from kgseg.kg.summary import save_summary
+from kgseg.kg.summary import save_summary, warnings
 from kgseg.kg.validation import validate
 from kgseg.kg.verdict import Verdict
 from kgseg.ontology import naturalness as nat
@@ -68,6 +68,13 @@ class Outcome:
     # Whether the pixels were left unread, since the last run in the folder had measured them.
     is_reused: bool
 
+    @property
+    def warnings(self) -> list[str]:
+        """The run's, but for the site's rules that can never fire, which have no bearing on CNE."""
+        ours = {Path(file["path"]).name for file in self.run.provenance["inputs"]}
+        accounts = [account for account in self.run.verdict.accounts if account.file in ours]
+        return warnings(replace(self.run, verdict=replace(self.run.verdict, accounts=accounts)))
+
 
 def cne(
     model: Path | str,
@@ -90,7 +97,8 @@ def cne(
     with reading_model(model):
         site, legend = read_knowledge(model, other)
     source = Predictions(model, paths, labels, bands, pixel_size, passes, question.sampling.seed)
-    return _answer(_with_own_labels(question, paths[0]), source, site, legend, Path(output))
+    with claimed(Path(output), "run"):
+        return _answer(_with_own_labels(question, paths[0]), source, site, legend, Path(output))
 
 
 def cne_of_map(
@@ -107,7 +115,8 @@ def cne_of_map(
     ontology, legend = with_matching_builtins(ontology, legend)
     site = load_ontology(ontology)
     source = Maps(Path(map_path), read_legend(legend, site), pixel_size)
-    return _answer(_with_own_labels(question, source.path), source, site, source.legend, Path(output))
+    with claimed(Path(output), "run", [source.path]):
+        return _answer(_with_own_labels(question, source.path), source, site, source.legend, Path(output))
 
 
 def _with_own_labels(question: Question, folder: Path) -> Question:
@@ -119,7 +128,6 @@ def _with_own_labels(question: Question, folder: Path) -> Question:
 def _answer(question: Question, source: CoverSource, site: Ontology, legend: Legend, output: Path) -> Outcome:
     if question.protected is None:
         raise InputError("Give --protected: polygons, or a CSV with the columns `file` and `label`.")
-    check_replaceable(output, "run")
     protection = read_protection(Path(question.protected))
     knowledge = nat.load_naturalness(site, question.naturalness)
     assessor = Assessor(knowledge)
@@ -140,7 +148,7 @@ def _answer(question: Question, source: CoverSource, site: Ontology, legend: Leg
         record = census.record | {"key": key, "remarks": census.record["remarks"] + remarks}
         found = study(assessor, census.sums, tiling, shares, protection.path, question.sampling, (output, folder))
         inputs = {"protected": [split_layer(protection.path)[0]], "shapes": [*question.shapes]}
-        provenance = _provenance(inputs | {"naturalness": [*knowledge.files]}) | {"ontology": run.ontology.digest}
+        provenance = provenance_of(inputs | {"naturalness": [*knowledge.files]}) | {"ontology": run.ontology.digest}
         run = replace(run, provenance=provenance | {"model": record.get("model", ""), "census": record})
         run = _refereed(_with_facts(run, census, tiling, found, protection, assessor), assessor, shapes)
         run.provenance["painted"] = paint_rasters(run, previous)
@@ -153,11 +161,11 @@ def _answer(question: Question, source: CoverSource, site: Ontology, legend: Leg
         )
         run.verdict.warnings.extend(report.warnings)
         _save(run, report, protection)
-    return Outcome(replace(run, folder=output), report, previous is not None)
+    return Outcome(run.published(output), report, previous is not None)
 
 
 def _reusable(output: Path, key: str) -> Run | None:
-    previous = open_run(output) if (output / MANIFEST).exists() else None
+    previous = earlier_run(output)
     is_same = previous and previous.provenance.get("census", {}).get("key") == key and is_whole(previous)
     return previous if is_same else None
 

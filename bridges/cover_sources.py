@@ -10,9 +10,10 @@ import numpy as np
 
 from kgseg.bridges.layouts import is_anthroprotect
 from kgseg.bridges.maps import LabelMap, find_maps, read_map
-from kgseg.bridges.observation import companion, sha256
+from kgseg.bridges.observation import companion
 from kgseg.bridges.rasters import find_rasters, grid_of, open_raster
 from kgseg.kg.grid import Grid
+from kgseg.kg.outputs import sha256
 from kgseg.kg.scene import Array
 from kgseg.learners.metrics import Calibration
 from kgseg.learners.tiles import UNLABELLED, most_probable

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -12,6 +13,7 @@ from kgseg.bridges.rasters import find_rasters, read_heights
 from kgseg.bridges.regions import find_regions
 from kgseg.kg.geometries import read_region_ids
 from kgseg.kg.grid import Grid
+from kgseg.kg.outputs import sha256
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array, Scene
 from kgseg.ontology.errors import InputError
@@ -47,9 +49,11 @@ def observe(
     key = _key(files, settings)
     if previous and key and previous.provenance.get("regions") == key:
         grids, record = previous.maps, {name: previous.provenance[name] for name in ("regions", "measured", "remarks")}
-        region_ids = [read_region_ids(previous.raster_path("regions", index)) for index in range(len(grids))]
-        scene = previous.scene.regions_only(record["measured"])
-        return Observation(grids, scene, region_ids, _heights(dsm, grids), record, is_reused=True)
+        # A raster that was deleted or damaged is simply made again.
+        with suppress(InputError):
+            region_ids = [read_region_ids(previous.raster_path("regions", index)) for index in range(len(grids))]
+            scene = previous.scene.regions_only(record["measured"])
+            return Observation(grids, scene, region_ids, _heights(dsm, grids), record, is_reused=True)
     maps = read_maps(path, legend, pixel_size=pixel_size, field=field, background=background)
     grids = tuple(label_map.grid for label_map in maps)
     dsms = _heights(dsm, grids)
@@ -73,11 +77,6 @@ def companion(path: Path, grid: Grid) -> Path:
     if len(files) != 1:
         raise InputError(f"{path} has {len(files)} files named {stem.name}. Give it one for each map, named alike.")
     return files[0]
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _heights(dsm: Path | None, grids: tuple[Grid, ...]) -> list[Array] | None:

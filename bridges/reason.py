@@ -3,7 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -12,12 +12,16 @@ from typing import TYPE_CHECKING, Any
 from kgseg.bridges.changes import Changes, changes
 from kgseg.bridges.channels import CHANNEL_NAMES
 from kgseg.bridges.files import split_layer
-from kgseg.bridges.observation import Observation, companion, observe, sha256
-from kgseg.bridges.rasters import find_rasters, open_raster, read_image, write_raster
+from kgseg.bridges.maps import find_maps
+from kgseg.bridges.observation import Observation, companion, observe
+from kgseg.bridges.rasters import find_rasters, read_image, write_raster
+from kgseg.bridges.recorded_options import record_options
 from kgseg.bridges.referee import Referee, Review
+from kgseg.bridges.tags import model_of
 from kgseg.kg.answers import recall_answers, save_answers
-from kgseg.kg.folders import MANIFEST, check_replaceable, replacing
-from kgseg.kg.run import FORMAT, Run, open_run, save_graph
+from kgseg.kg.folders import claimed, replacing
+from kgseg.kg.outputs import sha256
+from kgseg.kg.run import FORMAT, Run, earlier_run, open_run, save_graph
 from kgseg.kg.summary import save_summary
 from kgseg.kg.verification import Verification, verify
 from kgseg.ontology.errors import InputError
@@ -65,42 +69,53 @@ def reason_and_compare(
 ) -> Outcome:
     """Referee a map, compare the findings with an earlier run's, and recheck a sample of regions."""
     map_path, output = Path(map_path), Path(output)
-    check_replaceable(output, "run")
-    previous = open_run(output) if (output / MANIFEST).exists() else None
-    earlier = open_run(baseline) if baseline else previous if diff else None
-    recall_answers(output)
-    ontology, legend = with_matching_builtins(ontology, legend)
-    knowledge = load_ontology(ontology)
-    classes = read_legend(legend, knowledge)
+    with claimed(output, "run", filter(None, (map_path, image, dsm))):
+        previous = earlier_run(output)
+        earlier = open_run(baseline) if baseline else previous if diff else None
+        recall_answers(output)
+        ontology, legend = with_matching_builtins(ontology, legend)
+        knowledge = load_ontology(ontology)
+        classes = read_legend(legend, knowledge)
 
-    def prepare() -> Referee:
-        referee = Referee(knowledge, classes, shapes)
-        referee.judge.theory(classes.classes, len(classes.classes))
-        return referee
+        def prepare() -> Referee:
+            referee = Referee(knowledge, classes, shapes)
+            referee.judge.theory(classes.classes, len(classes.classes))
+            return referee
 
-    # Pellet works in its own process, so the map is read meanwhile.
-    with ThreadPoolExecutor(1) as pool:
-        preparing = pool.submit(prepare)
-        seen = observe(map_path, classes, previous, dsm=dsm, pixel_size=pixel_size, field=field, background=background)
-        referee = preparing.result()
-    review = _review(referee, seen, image, layers, min_overlap, accept)
+        # Pellet works in its own process, so the map is read meanwhile.
+        with ThreadPoolExecutor(1) as pool:
+            preparing = pool.submit(prepare)
+            seen = observe(
+                map_path, classes, previous, dsm=dsm, pixel_size=pixel_size, field=field, background=background
+            )
+            referee = preparing.result()
+        review = _review(referee, seen, image, layers, min_overlap, accept)
 
-    inputs = {
-        "map": [split_layer(map_path)[0]],
-        "image": [image],
-        "dsm": [dsm],
-        "layer": [split_layer(layer.path)[0] for layer in layers],
-    }
-    inputs |= {"legend": [Path(legend)], "shapes": [*shapes], "accept": [accept]}
-    provenance = _provenance(inputs | {"ontology": [Path(file) for file in knowledge.files]}) | seen.record
-    provenance |= {"ontology": knowledge.digest} | _model_of(map_path)
-    with replacing(output, "run", FORMAT) as folder:
-        verdict, documents, is_folder = review.verdict, review.documents, map_path.is_dir()
-        run = Run(folder, seen.grids, review.scene, knowledge, verdict, provenance, documents, is_folder)
-        _save(run, review, previous if seen.is_reused else None)
-        difference = changes(earlier, run) if earlier else None
+        inputs = {
+            "map": [split_layer(map_path)[0]],
+            "image": [image],
+            "dsm": [dsm],
+            "layer": [split_layer(layer.path)[0] for layer in layers],
+        }
+        inputs |= {"legend": [Path(legend)], "shapes": [*shapes], "accept": [accept]}
+        provenance = provenance_of(inputs | {"ontology": [Path(file) for file in knowledge.files]}) | seen.record
+        provenance |= {"ontology": knowledge.digest} | model_of(
+            find_maps(map_path, field) if map_path.is_dir() else [map_path]
+        )
+        provenance |= {"colors": classes.colors_by_class} | record_options(
+            output,
+            {"map_path": map_path, "ontology": ontology, "legend": legend, "shapes": list(map(Path, shapes))}
+            | {"image": image, "dsm": dsm, "accept": accept, "layers": list(map(astuple, layers))}
+            | {"min_overlap": min_overlap, "field": field, "background": background, "pixel_size": pixel_size},
+        )
+        with replacing(output, "run", FORMAT) as folder:
+            verdict, documents, is_folder = review.verdict, review.documents, map_path.is_dir()
+            run = Run(folder, seen.grids, review.scene, knowledge, verdict, provenance, documents, is_folder)
+            _save(run, review, previous if seen.is_reused else None)
+            difference = changes(earlier, run) if earlier else None
+        run = run.published(output)
     verification = verify(referee.judge.hear(run.scene), sample_size) if sample_size else None
-    return Outcome(replace(run, folder=output), difference, verification)
+    return Outcome(run, difference, verification)
 
 
 def with_matching_builtins(
@@ -159,7 +174,7 @@ def _save(run: Run, review: Review, reused: Run | None) -> None:
         saving.result()
 
 
-def _provenance(inputs: dict[str, list[Any]]) -> dict[str, Any]:
+def provenance_of(inputs: dict[str, list[Any]]) -> dict[str, Any]:
     return {
         "inputs": [
             {"role": role, "path": str(file)} | ({"sha256": sha256(file)} if file.is_file() else {})
@@ -170,12 +185,3 @@ def _provenance(inputs: dict[str, list[Any]]) -> dict[str, Any]:
         "versions": {package: version(package) for package in _VERSIONED},
         "time": datetime.now(UTC).isoformat(timespec="seconds"),
     }
-
-
-def _model_of(map_path: Path) -> dict[str, str]:
-    """The model that `predict` named in the map, if it made it."""
-    rasters = find_rasters(map_path) if map_path.is_dir() else [map_path]
-    if not rasters or rasters[0].suffix != ".tif":
-        return {}
-    with open_raster(rasters[0]) as source:
-        return {"model": model} if (model := source.tags().get("KGSEG_MODEL")) else {}

@@ -33,6 +33,7 @@ def query(
 ) -> None:
     """Ask a run a SPARQL query, with GeoSPARQL's functions."""
     from kgseg.kg import sparql
+    from kgseg.kg.folders import retried
     from kgseg.kg.named_queries import named_queries, summary_of
     from kgseg.kg.sparql_results import numeric_variables, readable_rows, write_answer
 
@@ -43,13 +44,16 @@ def query(
         return
     # Python sees no Ctrl-C while Oxigraph runs, and a query has nothing to clean up.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    answer = sparql.query(run, text, folders)
-    warnings = list(answer.warnings)
-    if form != Format.TABLE:
-        warnings += write_answer(answer, form, sys.stdout)
-    elif answer.form == "ask":
+
+    def answered() -> tuple[sparql.Answer, list[str]]:
+        # GeoJSON reads the run's rasters too, before it writes anything.
+        answer = sparql.query(run, text, folders)
+        return answer, answer.warnings + (write_answer(answer, form, sys.stdout) if form != Format.TABLE else [])
+
+    answer, warnings = retried(answered)
+    if form == Format.TABLE and answer.form == "ask":
         print("true" if answer else "false")
-    else:
+    elif form == Format.TABLE:
         show = print_table if len(answer.rows) <= _MOST_ROWS_TO_FIT else _print_long_table
         show(answer.variables, readable_rows(answer), numeric_variables(answer))
         err.print(f"{len(answer.rows):,} row{'' if len(answer.rows) == 1 else 's'}", style="dim")

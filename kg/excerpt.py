@@ -9,9 +9,10 @@ from kgseg.kg.answers import recall_answers
 from kgseg.kg.edits import within
 from kgseg.kg.evidence import partners, summary_of
 from kgseg.kg.explain import row_of
-from kgseg.kg.exports import written_whole
+from kgseg.kg.exports import check_not_input
 from kgseg.kg.judge import Hearing, Judge
 from kgseg.kg.neighbourhoods import MAPPED, binding
+from kgseg.kg.outputs import written_whole
 from kgseg.kg.run import Run
 from kgseg.ontology import functional
 from kgseg.ontology import vocabulary as v
@@ -24,8 +25,7 @@ _FORMATS = {".owl": ox.RdfFormat.RDF_XML, ".rdf": ox.RdfFormat.RDF_XML, ".ttl": 
 
 def export_neighbourhood(run: Run, region: int | str, path: Path, hops: int = 1) -> None:
     """Write the axioms, and the region's ABox with its relations closed, in the syntax that the extension names."""
-    if any(path.resolve() == Path(used["path"]).resolve() for used in run.provenance.get("inputs", ())):
-        raise InputError(f"{path} is an input of this run, so it is left alone. Choose another name.")
+    check_not_input(path, run.provenance)
     document = _document(run, region, path, hops)
     with written_whole(path) as partial:
         partial.write_bytes(document)

@@ -1,15 +1,14 @@
 """A whole run as one file: RDF for a triple store, or layers for a GIS."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from pyoxigraph import RdfFormat, parse, serialize
 
 from kgseg.kg.graph import Graph
-from kgseg.kg.run import Run, open_run
+from kgseg.kg.outputs import sha256, written_whole
+from kgseg.kg.run import Run, using_run
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.vocabulary import OWL, PREFIXES, RUN
 
@@ -25,15 +24,14 @@ EXTENSIONS = (*_RDF_FORMATS, ".gpkg", ".geojson")
 
 def export_run(run: Run | Path | str, path: Path | str) -> list[str]:
     """Write a run in the format that the extension names. Returns warnings about what was written."""
-    return export_graph(Graph.of(run if isinstance(run, Run) else open_run(run)), Path(path))
+    return using_run(run, lambda opened: export_graph(Graph.of(opened), Path(path)))
 
 
 def export_graph(graph: Graph, path: Path) -> list[str]:
     extension = path.suffix.lower()
     if extension not in EXTENSIONS:
         raise InputError(f"{path} has no extension that names a format. End it in one of {', '.join(EXTENSIONS)}.")
-    if any(path.resolve() == Path(used["path"]).resolve() for used in graph.provenance.get("inputs", ())):
-        raise InputError(f"{path} is an input of this run, so it is left alone. Choose another name.")
+    check_not_input(path, graph.provenance)
     with written_whole(path) as partial:
         if extension in _RDF_FORMATS:
             _write_rdf(graph, partial, _RDF_FORMATS[extension])
@@ -43,15 +41,14 @@ def export_graph(graph: Graph, path: Path) -> list[str]:
         return write_geopackage(graph, partial) if extension == ".gpkg" else write_feature_collection(graph, partial)
 
 
-@contextmanager
-def written_whole(path: Path) -> Iterator[Path]:
-    """Yield a path to write to, which takes the place of `path` if the block succeeds."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".kgseg-", dir=path.parent) as folder:
-        yield (partial := Path(folder, path.name))
-        partial.replace(path)
+def check_not_input(path: Path, provenance: dict[str, Any]) -> None:
+    """Refuse to write over a file that the run was made from. Its recorded path may be relative to another folder."""
+    for used in provenance.get("inputs", ()):
+        source = Path(used["path"])
+        if path.resolve() == source.resolve() or (
+            path.name == source.name and path.is_file() and sha256(path) == used.get("sha256")
+        ):
+            raise InputError(f"{path} is an input of this run, so it is left alone. Choose another name.")
 
 
 def _write_rdf(graph: Graph, path: Path, rdf_format: RdfFormat) -> None:

@@ -54,7 +54,8 @@ class Graph:
     @classmethod
     def of(cls, run: Run) -> "Graph":
         def region_ids(index: int) -> Array:
-            return read_region_ids(run.raster_path("regions", index))
+            with run.unreplaced():
+                return read_region_ids(run.raster_path("regions", index))
 
         return cls(run.maps, run.scene, run.ontology, run.verdict, region_ids, run.documents, run.provenance)
 

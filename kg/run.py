@@ -1,19 +1,31 @@
 """A run: the columns, verdict and ontology of one refereed map, and the folder that holds them."""
 
 import json
-from dataclasses import asdict, dataclass, field, fields
+import zlib
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from zipfile import BadZipFile
 
 import numpy as np
 
-from kgseg.kg.folders import check_format
+from kgseg.kg.folders import MANIFEST, Result, Stamp, check_format, retried, stamp_of, unreplaced
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array, Links, Scene
 from kgseg.kg.verdict import Account, Explanation, Finding, Verdict
+from kgseg.ontology.errors import InputError
 from kgseg.ontology.model import Axiom, Expression, Ontology
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 FORMAT = 1
+
+
+class DamagedRunError(InputError):
+    """A run folder's files are missing, cut short or changed."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +42,30 @@ class Run:
     # More of the graph, as N-Triples by topic: "rules" from SHACL rules, "report" for SHACL's, "cne".
     documents: dict[str, str] = field(default_factory=dict)
     is_folder: bool = False
+    # Which generation of the folder the columns belong to; None while it is being written.
+    stamp: Stamp | None = None
+
+    def published(self, folder: Path) -> "Run":
+        """The run in its final place."""
+        return replace(self, folder=folder, stamp=stamp_of(folder))
+
+    def unreplaced(self) -> AbstractContextManager[None]:
+        """Read rasters within this: they are opened later than the columns, and a rerun may have come between."""
+        return nullcontext() if self.stamp is None else unreplaced(self.folder, self.stamp)
+
+    def table(self, name: str) -> "DataFrame":
+        """`regions`, `findings`, `rules`, `suspects`, `shadows`, `features` or `cne`, as a pandas data frame."""
+        from kgseg.kg.notebook import table
+
+        return table(self, name)
+
+    def _repr_html_(self) -> str:
+        from kgseg.kg.notebook import summary_html
+
+        return summary_html(self)
+
+    def __repr__(self) -> str:
+        return f"<Run {self.folder}: {self.scene.region_count:,} regions, {len(self.verdict.findings):,} findings>"
 
     def raster_path(self, kind: str, map_index: int) -> Path:
         """Where the `regions` or `channels` raster of a map is."""
@@ -66,19 +102,48 @@ def save_graph(run: Run) -> None:
     }
     graph = run.folder / "graph"
     graph.mkdir(exist_ok=True)
-    (graph / "run.json").write_text(json.dumps(content, default=stored), encoding="utf-8")
-    np.savez(graph / "columns.npz", **arrays)
+    (graph / "run.json").write_bytes(text := json.dumps(content, default=stored).encode())
+    # The archive has checksums of its own. This one ties the JSON to it.
+    np.savez(graph / "columns.npz", allow_pickle=False, checksum=zlib.crc32(text), **arrays)
 
 
 def open_run(folder: Path | str) -> Run:
     """Read a folder that `reason` or `cne` wrote."""
     folder = Path(folder)
-    check_format(folder, "run", FORMAT)
-    with np.load(folder / "graph" / "columns.npz") as arrays:
-        content = json.loads(
-            (folder / "graph" / "run.json").read_bytes(),
-            object_hook=lambda item: arrays[item["$array"]] if "$array" in item else item,
-        )
+
+    def read() -> Run:
+        with unreplaced(folder, stamp := stamp_of(folder)):
+            check_format(folder, "run", FORMAT)
+            try:
+                return replace(_read(folder), stamp=stamp)
+            except (BadZipFile, EOFError, KeyError, NotImplementedError, OSError, ValueError, zlib.error) as error:
+                cause = str(error).partition(". ")[0][:200]
+                raise DamagedRunError(f"{folder} is damaged ({cause}). Copy it again, or write it again.") from None
+
+    return retried(read)
+
+
+def using_run(run: Run | Path | str, work: Callable[[Run], Result]) -> Result:
+    """Do something with a run. One that is given by its folder is opened again if a rerun overtakes the work."""
+    return work(run) if isinstance(run, Run) else retried(lambda: work(open_run(run)))
+
+
+def earlier_run(folder: Path) -> Run | None:
+    """The run that is about to be replaced, unless there is none to take anything from."""
+    with suppress(DamagedRunError):
+        return open_run(folder) if (folder / MANIFEST).exists() else None
+    return None
+
+
+def _read(folder: Path) -> Run:
+    text = (folder / "graph" / "run.json").read_bytes()
+    with (
+        (folder / "graph" / "columns.npz").open("rb") as file,
+        np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays,
+    ):
+        if zlib.crc32(text) != arrays["checksum"]:
+            raise ValueError("graph/run.json is not as it was written")
+        content = json.loads(text, object_hook=lambda item: arrays[item["$array"]] if "$array" in item else item)
     return Run(
         folder=folder,
         maps=tuple(Grid(**grid | {"transform": tuple(grid["transform"])}) for grid in content["maps"]),

@@ -14,7 +14,7 @@ from kgseg.kg.geometries import DEFERRED_WKT, WKT_LITERAL
 from kgseg.kg.graph import Graph
 from kgseg.kg.known_terms import misspellings, why_unmeasured, why_unrelated
 from kgseg.kg.named_queries import find_query
-from kgseg.kg.run import Run, open_run
+from kgseg.kg.run import Run, using_run
 from kgseg.kg.sparql_arithmetic import with_safe_arithmetic
 from kgseg.kg.sparql_syntax import CASTS, check_calls, check_syntax
 from kgseg.kg.sparql_tokens import Token, called
@@ -52,7 +52,7 @@ class Answer:
 def query(run: Run | Path | str, text_or_file_or_name: str | Path, folders: Sequence[Path] = ()) -> Answer:
     """Ask a run. `folders` hold named queries besides the built-in ones."""
     text, source = find_query(text_or_file_or_name, folders)
-    return ask(Graph.of(run if isinstance(run, Run) else open_run(run)), text, source)
+    return using_run(run, lambda opened: ask(Graph.of(opened), text, source))
 
 
 def ask(graph: Graph, text: str, source: str = "The query", footprint: Footprint | None = None) -> Answer:
@@ -79,12 +79,7 @@ def _evaluate(
 ) -> tuple[str, list[str], list[Row]]:
     store = Store()
     store.load(triples, RdfFormat.N_TRIPLES, lenient=True)
-    result = store.query(
-        with_safe_arithmetic(text),
-        prefixes=prefixes,
-        custom_functions={NamedNode(iri): function for iri, function in geo.functions.items()} if geo else None,
-        custom_aggregate_functions={NamedNode(iri): start for iri, start in geo.aggregates.items()} if geo else None,
-    )
+    result = store.query(with_safe_arithmetic(text), prefixes=prefixes, **geo.for_oxigraph if geo else {})
     table: tuple[str, list[str], list[Row]]
     if isinstance(result, QueryBoolean):
         table = "ask", ["boolean"], [(Literal(bool(result)),)]

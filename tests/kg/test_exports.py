@@ -9,7 +9,8 @@ import rdflib
 import shapely
 from village import drawn, village
 
-from kgseg.kg.exports import export_graph, written_whole
+from kgseg.kg.exports import export_graph
+from kgseg.kg.outputs import written_whole
 from kgseg.kg.scene import Kind
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.vocabulary import OC, RUN, SHADOW
