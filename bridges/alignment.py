@@ -57,9 +57,13 @@ def window_over(grid: Grid, onto: Grid, path: Path) -> tuple[Window, Grid]:
     )
     if width <= 0 or height <= 0:
         raise no_overlap(path, onto)
-    a, b, c, d, e, f = grid.transform
+    return (window := Window(left, top, width, height)), cropped(grid, window)
+
+
+def cropped(grid: Grid, window: Window) -> Grid:
+    (a, b, c, d, e, f), left, top = grid.transform, window.col_off, window.row_off
     shifted = (a, b, c + a * left + b * top, d, e, f + d * left + e * top)
-    return Window(left, top, width, height), replace(grid, height=height, width=width, transform=shifted)
+    return replace(grid, height=window.height, width=window.width, transform=shifted)
 
 
 def resampled(bands: Array, grid: Grid, onto: Grid, *, smooth: bool, nodata: float | None = None) -> Array:

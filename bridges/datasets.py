@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
+from rasterio import windows
 
 from kgseg.bridges import layouts
+from kgseg.bridges.alignment import cropped
 from kgseg.bridges.layouts import Pair
 from kgseg.bridges.maps import LabelMap, read_map
 from kgseg.bridges.masks import classes_by_value
@@ -94,9 +96,11 @@ def read_dataset(
     return Dataset([sample for _, sample in read], splits, method, has_own_test, bands, warnings)
 
 
-def read_sample(files: Sequence[Path], bands: Sequence[int] | None, pixel_size: float | None) -> Sample:
-    """An image without labels."""
-    image = read_image(files, pixel_size=pixel_size)
+def read_sample(
+    files: Sequence[Path], bands: Sequence[int] | None, pixel_size: float | None, window: windows.Window | None = None
+) -> Sample:
+    """An image without labels, or a window of it."""
+    image = read_image(files, pixel_size=pixel_size, window=window)
     count = len(image.pixels)
     if bands and not 1 <= min(bands) <= max(bands) <= count:
         chosen = ",".join(map(str, bands))
@@ -188,14 +192,8 @@ def _block(scene: Sample, window: Window, usable: Mask) -> Sample:
     assert whole.labels is not None
     valid = usable if whole.valid is None else usable & whole.valid[window]
     tile = _restricted(Tile(whole.pixels[:, *window], labels=whole.labels[window]), None if valid.all() else valid)
-    a, b, west, d, e, north = scene.grid.transform
-    grid = replace(
-        scene.grid,
-        name=f"{scene.grid.name}_{rows.start}_{columns.start}",
-        height=tile.shape[0],
-        width=tile.shape[1],
-        transform=(a, b, west + a * columns.start + b * rows.start, d, e, north + d * columns.start + e * rows.start),
-    )
+    grid = cropped(scene.grid, windows.Window(columns.start, rows.start, *reversed(tile.shape)))
+    grid = replace(grid, name=f"{grid.name}_{rows.start}_{columns.start}")
     return replace(scene, grid=grid, tile=tile, digest=_digest(tile.pixels))
 
 

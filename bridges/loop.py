@@ -8,9 +8,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
+from kgseg.bridges.calibration import Calibrator
 from kgseg.bridges.channels import CHANNEL_NAMES
 from kgseg.bridges.checkpoint import Checkpoint
 from kgseg.bridges.datasets import Dataset, Sample
+from kgseg.bridges.examples import ExampleScorer
 from kgseg.bridges.model import Model, as_bad_input
 from kgseg.bridges.rounds import Rounds, spooled
 from kgseg.bridges.schedule import Schedule, affordable_rounds
@@ -84,6 +86,8 @@ class Loop:
         planned = settings.rounds or (affordable_rounds(seconds) if settings.minutes else MOST_ROUNDS)
         self.schedule = Schedule(started, seconds, planned, _pixels(self.validation), _pixels(dataset.splits["test"]))
         self.seconds_per_pixel = 0.0
+        # Each round's regions on the validation tiles, with their truth.
+        self.calibrators: list[Calibrator] = []
 
     def run(self, network: Segmenter) -> list[Round]:
         self._rehearse(network)
@@ -130,12 +134,18 @@ class Loop:
         budget = Budget(steps, self.schedule.training_seconds(number, self.seconds_per_pixel))
         training, validation = ([sample.tile for sample in part] for part in (self.training, self.validation))
         encoding, seed = self.model.inputs.encoding, settings.seed + number
+        title, keeper = f"Round {number}", self.checkpoint.keeper(number)
+        if keeper.latest:
+            self.tell(f"{title} goes on from step {keeper.latest.numbers['steps']:,} of the interrupted run")
         with as_bad_input():
-            return fit(network, training, validation, encoding, classes, recipe, budget, seed, f"Round {number}")
+            return fit(network, training, validation, encoding, classes, recipe, budget, seed, title, keeper)
 
     def _validate(self, network: Segmenter) -> Score:
         started = time.monotonic()
-        score, self.validation = self.rounds.score(network, self.validation)
+        self.calibrators.append(Calibrator())
+        scorer = ExampleScorer(self.model.legend.names, self.calibrators[-1], self.validation)
+        score, self.validation = self.rounds.score(network, self.validation, scorer)
+        self.model.examples.update(scorer.examples(len(self.model.networks), self.validation, self.settings.channels))
         self.seconds_per_pixel = (time.monotonic() - started) / _pixels(self.validation)
         return score
 

@@ -3,18 +3,20 @@
 import hashlib
 import json
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors.torch import load, save
+from torch import Tensor
 
 from kgseg.bridges.datasets import Sample
-from kgseg.bridges.model_knowledge import FORMAT, read_knowledge, reading_model
-from kgseg.kg.folders import replacing
+from kgseg.bridges.model_knowledge import EXAMPLES, FORMAT, read_knowledge, reading_model
+from kgseg.kg.folders import replacing, retried
+from kgseg.kg.ranking import Calibration, parse_calibration
 from kgseg.learners.network import Segmenter
 from kgseg.learners.registry import find_learner
 from kgseg.learners.tiles import Encoding, Scaling
@@ -79,6 +81,10 @@ class Model:
     held_out: list[str]
     # The folder's name and a hash of the weights; empty until the model is loaded from a folder.
     identity: str = ""
+    # Validation tiles as each round saw them. Training fills these in, and only the report reads them.
+    examples: dict[str, Any] = field(default_factory=dict)
+    # How likely a region is to be wrong, as learnt on the validation tiles; empty if they had too few regions.
+    ranking: Calibration = field(default_factory=dict)
 
 
 @contextmanager
@@ -90,16 +96,16 @@ def as_bad_input() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
-def weights_of(network: Segmenter, notes: dict[str, str] | None = None) -> bytes:
+def as_safetensors(tensors: Mapping[str, Tensor], notes: dict[str, str] | None = None) -> bytes:
     """The content of a safetensors file."""
-    return save({name: value.cpu().contiguous() for name, value in network.state_dict().items()}, notes)
+    return save({name: value.cpu().contiguous() for name, value in tensors.items()}, notes)
 
 
 def save_model(model: Model, folder: Path, metrics: dict[str, Any]) -> None:
     with replacing(folder, "model", FORMAT) as fresh:
         hashes = []
         for number, network in enumerate(model.networks, 1):
-            weights = weights_of(network)
+            weights = as_safetensors(network.state_dict())
             _weights_path(fresh, number).write_bytes(weights)
             hashes.append(hashlib.sha256(weights).hexdigest())
         (fresh / "shapes").mkdir()
@@ -107,10 +113,12 @@ def save_model(model: Model, folder: Path, metrics: dict[str, Any]) -> None:
         for file, copy in zip(model.ontology.shapes, shapes, strict=True):
             shutil.copyfile(file, fresh / copy)
         write_legend(model.legend, fresh / "legend.csv")
+        np.savez_compressed(fresh / EXAMPLES, allow_pickle=False, **model.examples)
         documents = {
             "model": {"learner": model.learner, "seed": model.seed, "inputs": asdict(model.inputs), "weights": hashes},
             "ontology": asdict(model.ontology) | {"shapes": shapes},
             "metrics": metrics,
+            "ranking": model.ranking,
             "split": {"seen": model.seen, "held_out": model.held_out},
         }
         for name, content in documents.items():
@@ -120,8 +128,12 @@ def save_model(model: Model, folder: Path, metrics: dict[str, Any]) -> None:
 def load_model(folder: Path | str) -> Model:
     """Read a folder that `train` wrote. Nothing is downloaded, and nothing outside the folder is read."""
     folder = Path(folder)
-    with reading_model(folder):
-        return _load(folder)
+
+    def read() -> Model:
+        with reading_model(folder):
+            return _load(folder)
+
+    return retried(read)
 
 
 def _load(folder: Path) -> Model:
@@ -138,7 +150,10 @@ def _load(folder: Path) -> Model:
         networks.append(learner.build(len(inputs.scaling.mean), len(inputs.channels), len(legend.classes), False))
         networks[-1].load_state_dict(load(weights))
     identity = f"{folder.resolve().name} sha256:{hashlib.sha256(''.join(saved['weights']).encode()).hexdigest()}"
-    return Model(saved["learner"], inputs, ontology, legend, networks, saved["seed"], **split, identity=identity)
+    ranking = parse_calibration(file.read_text("utf-8")) if (file := folder / "ranking.json").exists() else {}
+    return Model(
+        saved["learner"], inputs, ontology, legend, networks, saved["seed"], **split, identity=identity, ranking=ranking
+    )
 
 
 def _weights_path(folder: Path, number: int) -> Path:

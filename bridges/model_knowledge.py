@@ -8,23 +8,25 @@ from pathlib import Path
 
 from safetensors import SafetensorError
 
-from kgseg.kg.folders import check_format
+from kgseg.kg.folders import check_format, stamp_of, unreplaced
 from kgseg.kg.run import ontology_from_json
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend, read_legend
 from kgseg.ontology.model import Ontology
 
 FORMAT = 1
+EXAMPLES = "examples.npz"
 
 
 @contextmanager
 def reading_model(folder: Path) -> Iterator[None]:
-    """Refuse a folder that is no model, or that turns out within the block to be damaged."""
-    check_format(folder, "model", FORMAT)
-    try:
-        yield
-    except (KeyError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
-        raise InputError(f"{folder} is damaged ({str(error)[:200]}). Copy it again, or train again.") from None
+    """Refuse a folder that is no model, or that turns out within the block to be damaged or replaced."""
+    with unreplaced(folder, stamp_of(folder)):
+        check_format(folder, "model", FORMAT)
+        try:
+            yield
+        except (AttributeError, LookupError, OSError, RuntimeError, SafetensorError, TypeError, ValueError) as error:
+            raise InputError(f"{folder} is damaged ({str(error)[:200]}). Copy it again, or train again.") from None
 
 
 def read_knowledge(folder: Path, ontology: Ontology | None = None) -> tuple[Ontology, Legend]:

@@ -1,25 +1,35 @@
 """Labels, probabilities and uncertainty for new images, by replaying every round of a model."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
+from rasterio.windows import Window
 
 from kgseg.bridges.datasets import Sample, read_sample
+from kgseg.bridges.geotiffs import writing_labels, writing_raster
+from kgseg.bridges.inspection import Inspector
 from kgseg.bridges.layouts import are_bands, is_anthroprotect
+from kgseg.bridges.maps import LabelMap
 from kgseg.bridges.model import Model, as_bad_input, load_model
-from kgseg.bridges.rasters import find_rasters, open_raster, write_labels, write_raster
+from kgseg.bridges.mosaics import Mosaic, block_side
+from kgseg.bridges.own_tables import check_table
+from kgseg.bridges.rasters import find_rasters, grid_of, open_raster
+from kgseg.bridges.repair import CHANGES, CHANGES_HEADER, write_changes
+from kgseg.bridges.repairer import Repairer
 from kgseg.bridges.rounds import Rounds
+from kgseg.bridges.tags import MODEL_TAG, prediction_tags
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array
 from kgseg.learners.dropout import PASSES, predict_uncertainty
 from kgseg.learners.progress import progress_bar
+from kgseg.learners.tiles import UNLABELLED, most_probable
 from kgseg.ontology.errors import InputError
-
-MODEL_TAG = "KGSEG_MODEL"
 
 
 @dataclass(frozen=True)
@@ -37,10 +47,14 @@ def predict(
     output: Path | str,
     *,
     probabilities: bool = False,
+    repair: bool = False,
     bands: Sequence[int] | None = None,
     pixel_size: float | None = None,
 ) -> list[Path]:
-    """Write `output/<stem>.tif` for each image, in subfolders as below the folder given, and return those paths."""
+    """Write `output/<stem>.tif` for each image, in subfolders as below the folder given, and return those paths.
+
+    With `repair`, the labels are those of `kgseg repair`, `output/changes.csv` says why, and no scene is cut in blocks.
+    """
     model, output = model if isinstance(model, Model) else load_model(model), Path(output)
     scenes = find_images(model, images, leaving_out=output)
     targets = [(output / f"{name}.tif", output / "probabilities" / f"{name}.tif") for name in scenes]
@@ -49,18 +63,26 @@ def predict(
         # Only an earlier prediction may be replaced: never an input, nor a mask of the same name.
         if path.resolve() in inputs or (path.exists() and not _is_prediction(path)):
             raise InputError(f"{path} is an input or no prediction of kgseg's, so it is left alone. Choose another -o.")
-    rounds, tags = Rounds(model), {MODEL_TAG: model.identity}
-    samples = (read_input(model, files, bands, pixel_size) for files in scenes.values())
+    rounds, side = Rounds(model), block_side(len(model.legend.classes))
+    grids = [_grid_of(files[0]) for files in scenes.values()]
+    mosaics = [Mosaic(grid.height, grid.width, max(grid.height, grid.width) if repair else side) for grid in grids]
+    samples = (
+        sample
+        for files, mosaic in zip(scenes.values(), mosaics, strict=True)
+        for sample in _read_blocks(model, files, mosaic.windows, bands, pixel_size)
+    )
+    predictions = rounds.predict(model.networks[-1], rounds.before_last(samples))
+    if repair:
+        _write_repaired(rounds, predictions, targets, output, probabilities)
+        return [labels_path for labels_path, _ in targets]
+    blocks = (_blanked(found.probabilities, sample) for sample, found in predictions if found.probabilities is not None)
+    done, total = count(1), sum(len(mosaic.windows) for mosaic in mosaics)
     with progress_bar("Predicting") as show:
-        for number, (sample, found) in enumerate(rounds.predict(model.networks[-1], rounds.before_last(samples))):
-            labels_path, probabilities_path = targets[number]
-            # One from an earlier model would no longer match the labels.
-            probabilities_path.unlink(missing_ok=True)
-            write_labels(labels_path, found.labels, found.grid, model.legend, tags=tags)
-            if probabilities and found.probabilities is not None:
-                planes = _blanked(found.probabilities, sample)
-                write_raster(probabilities_path, planes, found.grid, np.nan, model.legend.names, tags=tags)
-            show((number + 1) / len(targets), labels_path.name)
+        for grid, mosaic, paths in zip(grids, mosaics, targets, strict=True):
+            with _writing(model, grid, *paths, probabilities) as write:
+                for window, planes in mosaic.blended(blocks):
+                    write(np.where(np.isnan(planes[0]), UNLABELLED, most_probable(planes)), planes, window)
+                    show(next(done) / total, paths[0].name)
     return [labels_path for labels_path, _ in targets]
 
 
@@ -77,10 +99,7 @@ def read_input(
     model: Model, files: Sequence[Path], bands: Sequence[int] | None = None, pixel_size: float | None = None
 ) -> Sample:
     """An image with the model's choice of bands and its pixel size, unless others are given."""
-    inputs = model.inputs
-    sample = read_sample(files, bands or inputs.bands, inputs.pixel_size if pixel_size is None else pixel_size)
-    inputs.check(sample, str(files[0]), are_chosen=bool(bands))
-    return sample
+    return next(_read_blocks(model, files, [None], bands, pixel_size))
 
 
 def find_images(
@@ -96,11 +115,73 @@ def find_images(
     files = [file for _, file in named]
     if len(files) == model.inputs.file_bands > 1 and are_bands(files):
         return {named[0][0]: tuple(files)}
-    name, count = Counter(name.casefold() for name, _ in named).most_common(1)[0]
-    if count > 1:
+    name, repeats = Counter(name.casefold() for name, _ in named).most_common(1)[0]
+    if repeats > 1:
         twins = " and ".join(str(file) for other, file in named if other.casefold() == name)
         raise InputError(f"{twins} have one name, so their results would too. Rename one, or give their parent folder.")
     return {name: (file,) for name, file in named}
+
+
+def _read_blocks(
+    model: Model,
+    files: Sequence[Path],
+    windows: Sequence[Window | None],
+    bands: Sequence[int] | None,
+    pixel_size: float | None,
+) -> Iterator[Sample]:
+    inputs = model.inputs
+    read = partial(read_sample, files, bands or inputs.bands, inputs.pixel_size if pixel_size is None else pixel_size)
+    # The middle of a scene is likelier to be typical of it than a corner.
+    middle = read(windows[at := len(windows) // 2])
+    inputs.check(middle, str(files[0]), are_chosen=bool(bands))
+    return (middle if number == at else read(window) for number, window in enumerate(windows))
+
+
+def _write_repaired(
+    rounds: Rounds,
+    predictions: Iterable[tuple[Sample, LabelMap]],
+    targets: list[tuple[Path, Path]],
+    output: Path,
+    with_probabilities: bool,
+) -> None:
+    check_table(output / CHANGES, CHANGES_HEADER)
+    repairer, names = Repairer(Inspector(rounds.referee)), (path.relative_to(output).as_posix() for path, _ in targets)
+    maps = (replace(m, grid=replace(m.grid, name=name)) for (_, m), name in zip(predictions, names, strict=True))
+    with progress_bar("Predicting") as show:
+        for done, (repaired, paths) in enumerate(zip(repairer.repaired(maps), targets, strict=True), 1):
+            assert repaired.probabilities is not None
+            repaired.probabilities[:, repaired.labels == UNLABELLED] = np.nan
+            with _writing(rounds.model, repaired.grid, *paths, with_probabilities) as write:
+                write(repaired.labels, repaired.probabilities, None)
+            show(done / len(targets), paths[0].name)
+    write_changes(output / CHANGES, repairer.result)
+
+
+def _grid_of(file: Path) -> Grid:
+    with open_raster(file) as source:
+        return grid_of(source)
+
+
+@contextmanager
+def _writing(
+    model: Model, grid: Grid, labels_path: Path, probabilities_path: Path, with_probabilities: bool
+) -> Iterator[Callable[[Array, Array, Window | None], None]]:
+    """Takes labels, and probabilities with NaN at nodata."""
+    legend, tags = model.legend, prediction_tags(model.identity, model.ranking)
+    with ExitStack() as stack:
+        write_labels = stack.enter_context(writing_labels(labels_path, grid, legend, tags))
+        writing = writing_raster(probabilities_path, grid, len(legend.names), np.float32, np.nan, legend.names, tags)
+        write_planes = stack.enter_context(writing) if with_probabilities else None
+
+        def write(labels: Array, planes: Array, window: Window | None) -> None:
+            write_labels(labels, window)
+            if write_planes:
+                write_planes(planes, window)
+
+        yield write
+        if not with_probabilities:
+            # One from an earlier model would no longer match the labels.
+            probabilities_path.unlink(missing_ok=True)
 
 
 def _in_folder(folder: Path, leaving_out: Path | None) -> list[tuple[str, Path]]:

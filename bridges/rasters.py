@@ -5,9 +5,8 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 import rasterio
@@ -17,8 +16,9 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
-from kgseg.bridges.alignment import coincide, no_overlap, resampled, window_over
+from kgseg.bridges.alignment import coincide, cropped, no_overlap, resampled, window_over
 from kgseg.bridges.files import RASTER_SUFFIXES, find_files
+from kgseg.bridges.geotiffs import writing_labels, writing_raster
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array, Mask
 from kgseg.ontology.errors import InputError
@@ -28,6 +28,7 @@ MAX_PIXELS = 2**31 - 1
 METRES_PER_UNIT = {"ft": 0.3048, "foot": 0.3048, "feet": 0.3048, "us survey foot": 1200 / 3937, "cm": 0.01, "mm": 0.001}
 # Height models mark gaps with -9999, -32768 or -3.4e38, and often fail to declare it.
 LOWEST_HEIGHT = -9000
+ALPHA_SAMPLE = 1024
 
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 
@@ -81,11 +82,14 @@ def read_bands(
     onto: Grid | None = None,
     *,
     smooth: bool = False,
+    part: Window | None = None,
 ) -> Image:
-    """Bands of an open raster (by default all but alpha), on its own grid or on another."""
+    """Bands of an open raster (by default all but alpha), on its own grid or on another, or on a part of that."""
     path, grid = Path(source.name), grid_of(source, pixel_size)
-    if onto is None or coincide(grid, onto, path):
-        return Image(onto or grid, *_read_window(source, bands, Window(0, 0, grid.width, grid.height)))
+    is_aligned, onto = onto is None or coincide(grid, onto, path), onto or grid
+    onto = cropped(onto, part := part or Window(0, 0, onto.width, onto.height))
+    if is_aligned:
+        return Image(onto, *_read_window(source, bands, part))
     window, grid = window_over(grid, onto, path)
     pixels, valid = _read_window(source, bands, window)
     # 0 lies outside the raster, 1 is its nodata and 2 its data.
@@ -116,6 +120,7 @@ def read_image(
     bands: Sequence[int] | None = None,
     pixel_size: float | None = None,
     onto: Grid | None = None,
+    window: Window | None = None,
 ) -> Image:
     """An image from one file, or from a file per band on the grid of the first. Bands count from 1."""
     paths = [Path(paths)] if isinstance(paths, Path | str) else list(paths)
@@ -123,7 +128,8 @@ def read_image(
     for path in paths:
         with open_raster(path) as source:
             palette = read_palette(source)
-            part = read_bands(source, None, pixel_size, parts[0].grid if parts else onto, smooth=palette is None)
+            part = read_bands(source, None, pixel_size, onto, smooth=palette is None, part=window)
+            onto = onto or grid_of(source, pixel_size)
         if palette is not None:
             part = Image(part.grid, palette[:, :3].T.take(part.pixels[0], axis=1, mode="clip"), part.valid)
         parts.append(part)
@@ -173,28 +179,14 @@ def write_raster(
 ) -> None:
     """Write one band, or bands x height x width, as a tiled GeoTIFF."""
     bands = array[None] if array.ndim == 2 else array
-    options = {"driver": "GTiff", "tiled": True, "zlevel": 1, "interleave": "band", "photometric": "minisblack"}
-    with _creating(path, bands, grid, nodata, options) as target:
-        target.update_tags(**tags or {})
-        for band, name in enumerate(band_names, 1):
-            target.set_band_description(band, name)
+    with writing_raster(path, grid, len(bands), bands.dtype, nodata, band_names, tags) as write:
+        write(bands, None)
 
 
 def write_labels(path: Path, labels: Array, grid: Grid, legend: Legend, tags: Mapping[str, str] | None = None) -> None:
     """Write class indices (-1 is nodata) as a COG of the legend's values, with its colours and names for QGIS."""
-    values = legend.first_values
-    dtype, nodata = _label_type(legend)
-    band = np.array([*values, nodata], dtype)[labels]
-    names = dict(zip(values, legend.names, strict=True))
-    has_palette = band.dtype.kind == "u"
-    with _creating(path, band[None], grid, nodata, {"driver": "COG", "resampling": "nearest"}) as target:
-        target.update_tags(**tags or {})
-        target.update_tags(1, **{f"CLASS_{value}": name for value, name in names.items()})
-        if has_palette:
-            colors = [tuple(bytes.fromhex(color[1:])) for color in legend.mask_colors]
-            target.write_colormap(1, dict(zip(values, colors, strict=True)))
-    if has_palette:
-        _write_category_names(path, names)
+    with writing_labels(path, grid, legend, tags) as write:
+        write(labels, None)
 
 
 def _read_window(source: DatasetReader, bands: Sequence[int] | None, window: Window) -> tuple[Array, Mask | None]:
@@ -204,7 +196,8 @@ def _read_window(source: DatasetReader, bands: Sequence[int] | None, window: Win
         )
     pixels = source.read(bands and list(bands), window=window)
     masks: list[Mask | None] = []
-    if bands is None and source.count > 1 and source.colorinterp[-1] == ColorInterp.alpha and _is_alpha(pixels[-1]):
+    claims_alpha = bands is None and source.count > 1 and source.colorinterp[-1] == ColorInterp.alpha
+    if claims_alpha and _has_alpha(Path(source.name), Path(source.name).stat().st_mtime_ns):
         pixels, masks = pixels[:-1], [pixels[-1] > 0]
     if source.mask_flag_enums[0] == [MaskFlags.per_dataset]:
         masks.append(source.read_masks(1, window=window) > 0)
@@ -217,67 +210,15 @@ def _read_window(source: DatasetReader, bands: Sequence[int] | None, window: Win
     return pixels, _all_of(masks)
 
 
-def _is_alpha(band: Array) -> bool:
+@lru_cache
+def _has_alpha(path: Path, _modified: int) -> bool:
     """GDAL calls any fourth band of bytes alpha, near infrared too. True alpha is mostly either clear or opaque."""
+    # Judged on the whole file, so that all its windows have the same bands.
+    with open_raster(path) as source:
+        band = source.read(source.count, out_shape=tuple(min(side, ALPHA_SAMPLE) for side in source.shape))
     return bool(2 * np.count_nonzero(band == band.max()) >= np.count_nonzero(band))
 
 
 def _all_of(masks: Sequence[Mask | None]) -> Mask | None:
     partial = [mask for mask in masks if mask is not None and not mask.all()]
     return np.logical_and.reduce(partial) if partial else None
-
-
-@contextmanager
-def _creating(path: Path, bands: Array, grid: Grid, nodata: float | None, options: dict[str, Any]) -> Iterator[Any]:
-    """Yield the new raster for its metadata. It takes the place of `path` only once it is whole."""
-    transform = Affine(*grid.transform)
-    # GDAL only logs a full disk, so it writes to memory, and Python, which raises, writes the file.
-    with rasterio.MemoryFile() as memory:
-        with memory.open(
-            count=len(bands),
-            height=grid.height,
-            width=grid.width,
-            dtype=bands.dtype,
-            crs=grid.crs,
-            transform=None if transform.is_identity else transform,
-            nodata=nodata,
-            compress="deflate",
-            bigtiff="if_safer",
-            **options,
-        ) as target:
-            yield target
-            target.write(bands)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}.partial")
-        try:
-            partial.write_bytes(memory.getbuffer())
-            _sidecar(path).unlink(missing_ok=True)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-
-
-def _label_type(legend: Legend) -> tuple[type[np.integer[Any]], int]:
-    """The smallest type that holds the legend's values, and its highest value that is none of them."""
-    values = legend.first_values
-    for dtype in (np.uint8, np.uint16, np.int32, np.int64):
-        limits = np.iinfo(dtype)
-        # GDAL keeps nodata as a double, which is exact up to 2**53.
-        downwards = range(min(limits.max, 2**53), -1, -1)
-        free = next((value for value in downwards if value not in legend.values and value not in values), None)
-        if limits.min <= min(values) and max(values) <= limits.max and free is not None:
-            return dtype, free
-    raise InputError(f"{legend.source} has values that no raster can hold. Use smaller numbers.")
-
-
-def _sidecar(path: Path) -> Path:
-    return path.with_name(path.name + ".aux.xml")
-
-
-def _write_category_names(path: Path, names: dict[int, str]) -> None:
-    """A GeoTIFF has no place for class names that QGIS reads; GDAL keeps them beside it."""
-    dataset = ElementTree.Element("PAMDataset")
-    categories = ElementTree.SubElement(ElementTree.SubElement(dataset, "PAMRasterBand", band="1"), "CategoryNames")
-    for value in range(max(names) + 1):
-        ElementTree.SubElement(categories, "Category").text = names.get(value)
-    ElementTree.ElementTree(dataset).write(_sidecar(path), encoding="utf-8")

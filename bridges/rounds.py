@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 
-from kgseg.bridges.calibration import Calibrator
 from kgseg.bridges.channels import CHANNEL_NAMES
 from kgseg.bridges.cne_channels import CNE_CHANNEL_NAMES, render_cne_channels
 from kgseg.bridges.datasets import Sample
@@ -80,9 +79,9 @@ class Rounds:
         return samples
 
     def score(
-        self, network: Segmenter, samples: Iterable[Sample], calibrator: Calibrator | None = None
+        self, network: Segmenter, samples: Iterable[Sample], scorer: Scorer | None = None
     ) -> tuple[Score, list[Sample]]:
-        scorer = Scorer(self.model.legend.names, calibrator)
+        scorer = scorer or Scorer(self.model.legend.names)
         reviewed = spooled(self.review(network, samples, scorer))
         return scorer.score(), reviewed
 

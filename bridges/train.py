@@ -15,7 +15,7 @@ from kgseg.bridges.loop import Loop, Round, Settings
 from kgseg.bridges.model import Inputs, Model, as_bad_input, save_model
 from kgseg.bridges.reason import with_matching_builtins
 from kgseg.bridges.scores import Score
-from kgseg.kg.folders import check_replaceable
+from kgseg.kg.folders import claimed
 from kgseg.learners.network import Segmenter
 from kgseg.learners.recipe import Recipe
 from kgseg.learners.registry import find_learner
@@ -60,45 +60,46 @@ def train(
     """
     started, settings, output = started or time.monotonic(), settings or Settings(), Path(output)
     source = source if isinstance(source, Source) else Source(Path(source))
-    check_replaceable(output, "model")
-    with as_bad_input():
-        find_learner(settings.learner)
-    ontology, legend = with_matching_builtins(ontology, legend)
-    knowledge = load_ontology(ontology)
-    knowledge = replace(knowledge, shapes=(*knowledge.shapes, *map(str, shapes)))
-    classes = read_legend(legend, knowledge)
-    scores = read_naturalness(Path(naturalness), classes) if naturalness else ()
-    if scores:
-        settings = replace(settings, channels=(*settings.channels, *CNE_CHANNEL_NAMES))
-    dataset = read_dataset(source, classes, pixel_size, settings.seed)
-    tiles = {name: len(samples) for name, samples in dataset.splits.items()}
-    counts = ", ".join(f"{count:,} {name}" for name, count in tiles.items())
-    if not (tiles["train"] and tiles["val"]):
-        raise InputError(f"{source} gives too few tiles to train and validate on ({counts}). Add labelled images.")
-    tell(f"Tiles split {dataset.method}: {counts}")
+    with claimed(output, "model"):
+        with as_bad_input():
+            find_learner(settings.learner)
+        ontology, legend = with_matching_builtins(ontology, legend)
+        knowledge = load_ontology(ontology)
+        knowledge = replace(knowledge, shapes=(*knowledge.shapes, *map(str, shapes)))
+        classes = read_legend(legend, knowledge)
+        scores = read_naturalness(Path(naturalness), classes) if naturalness else ()
+        if scores:
+            settings = replace(settings, channels=(*settings.channels, *CNE_CHANNEL_NAMES))
+        dataset = read_dataset(source, classes, pixel_size, settings.seed)
+        tiles = {name: len(samples) for name, samples in dataset.splits.items()}
+        counts = ", ".join(f"{count:,} {name}" for name, count in tiles.items())
+        if not (tiles["train"] and tiles["val"]):
+            raise InputError(f"{source} gives too few tiles to train and validate on ({counts}). Add labelled images.")
+        tell(f"Tiles split {dataset.method}: {counts}")
 
-    bands = len(dataset.splits["train"][0].tile.pixels)
-    network, settings = _first_network(settings, bands, len(classes.classes), dataset.warnings)
-    warnings = dataset.warnings + _unlearnt(dataset, classes)
-    for warning in warnings:
-        warn(warning)
-    recipe = find_learner(settings.learner).recipe
-    if settings.class_weights is not None:
-        recipe = replace(recipe, class_weights=settings.class_weights)
-    model = _untrained_model(dataset, knowledge, classes, pixel_size, recipe, settings)
-    model = replace(model, inputs=replace(model.inputs, naturalness=scores))
-    checkpoint = Checkpoint(output, model, dataset, asdict(settings))
-    loop = Loop(model, dataset, recipe, settings, started, checkpoint, tell)
-    rounds = loop.run(network)
-    test = loop.rounds.score_all(dataset.splits["test"]) if dataset.splits["test"] else []
+        bands = len(dataset.splits["train"][0].tile.pixels)
+        network, settings = _first_network(settings, bands, len(classes.classes), dataset.warnings)
+        warnings = dataset.warnings + _unlearnt(dataset, classes)
+        for warning in warnings:
+            warn(warning)
+        recipe = find_learner(settings.learner).recipe
+        if settings.class_weights is not None:
+            recipe = replace(recipe, class_weights=settings.class_weights)
+        model = _untrained_model(dataset, knowledge, classes, pixel_size, recipe, settings)
+        model = replace(model, inputs=replace(model.inputs, naturalness=scores))
+        checkpoint = Checkpoint(output, model, dataset, asdict(settings))
+        loop = Loop(model, dataset, recipe, settings, started, checkpoint, tell)
+        rounds = loop.run(network)
+        model = replace(model, ranking=loop.calibrators[len(rounds) - 1].calibration())
+        test = loop.rounds.score_all(dataset.splits["test"]) if dataset.splits["test"] else []
 
-    seconds = time.monotonic() - started
-    if seconds > loop.schedule.seconds:
-        warnings.append(f"--minutes {settings.minutes:g} was too short to read, train on and score this much data.")
-        warn(warnings[-1])
-    training = Training(dataset.method, tiles, rounds, test, seconds, loop.rounds.referee_seconds, warnings)
-    save_model(model, output, asdict(training))
-    checkpoint.remove()
+        seconds = time.monotonic() - started
+        if seconds > loop.schedule.seconds:
+            warnings.append(f"--minutes {settings.minutes:g} was too short to read, train on and score this much data.")
+            warn(warnings[-1])
+        training = Training(dataset.method, tiles, rounds, test, seconds, loop.rounds.referee_seconds, warnings)
+        save_model(model, output, asdict(training))
+        checkpoint.remove()
     return training
 
 

@@ -20,6 +20,7 @@ from kgseg.learners.metrics import Confusion
 from kgseg.learners.network import Segmenter
 from kgseg.learners.progress import progress_bar
 from kgseg.learners.recipe import Budget, Recipe
+from kgseg.learners.snapshots import Keeper, Snapshot
 from kgseg.learners.tiles import Encoding, Tile, most_probable
 from kgseg.learners.windows import predict_probabilities
 
@@ -44,8 +45,12 @@ def fit(
     budget: Budget,
     seed: int = 0,
     title: str = "Training",
+    keeper: Keeper | None = None,
 ) -> Fit:
-    """Train in place. If validation accuracy stops rising, stop early and go back to the best weights."""
+    """Train in place. If validation accuracy stops rising, stop early and go back to the best weights.
+
+    With a keeper, training goes on from its latest snapshot, on crops of its own, and leaves snapshots in turn.
+    """
 
     def accuracy() -> float:
         confusion = Confusion(classes)
@@ -57,6 +62,8 @@ def fit(
         return confusion.accuracy
 
     started = time.monotonic()
+    if keeper and keeper.latest:
+        seed = hash((seed, int(keeper.latest.numbers["steps"]))) % 2**63
     torch.manual_seed(seed)
     crops = Crops(training, encoding, classes, recipe, seed)
     device = place(network.train())
@@ -66,14 +73,17 @@ def fit(
     with progress_bar(title) as show, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="lightning")
         trainer = _trainer(device)
-        trainer.fit(_Lesson(network, recipe, weights, budget, started, stopping, show), crops)
+        lesson = _Lesson(network, recipe, weights, budget, started, stopping, show, keeper)
+        trainer.fit(lesson, crops)
     stopping.keep_best()
     network.eval()
-    return Fit(trainer.global_step, stopping.has_stalled)
+    return Fit(lesson.steps, stopping.has_stalled)
 
 
 class _EarlyStopping:
     """Validates at most `VALIDATIONS` times and at least `interval` steps apart, and remembers the best weights."""
+
+    NUMBERS = ("best", "misses", "due_share", "due_step")
 
     def __init__(self, network: Segmenter, measure: Callable[[], float], patience: int, interval: float) -> None:
         self.network, self.measure, self.patience, self.interval = network, measure, patience, interval
@@ -112,13 +122,35 @@ class _Lesson(LightningModule):
         started: float,
         stopping: _EarlyStopping,
         show: Callable[[float, str], None],
+        keeper: Keeper | None,
     ) -> None:
         super().__init__()
         self.network, self.recipe, self.weights = network, recipe, weights
         self.budget, self.started, self.stopping, self.show = budget, started, stopping, show
+        self.keeper, self.steps = keeper, 0
 
     def spent(self) -> float:
-        return self.budget.spent(self.global_step, time.monotonic() - self.started)
+        return self.budget.spent(self.steps, time.monotonic() - self.started)
+
+    def snapshot(self) -> Snapshot:
+        moments = {f"optimizer{i}": state for i, state in self.trainer.optimizers[0].state_dict()["state"].items()}
+        groups = moments | {"network": self.network.state_dict(), "best": self.stopping.best_weights}
+        numbers = {name: getattr(self.stopping, name) for name in _EarlyStopping.NUMBERS}
+        return Snapshot.of(groups, numbers | {"steps": self.steps, "spent": self.spent()})
+
+    def on_train_start(self) -> None:
+        if not (saved := self.keeper and self.keeper.latest):
+            return
+        self.network.load_state_dict(saved.group("network"))
+        state = (optimizer := self.trainer.optimizers[0]).state_dict()
+        indices = (index for group in state["param_groups"] for index in group["params"])
+        moments = {index: some for index in indices if (some := saved.group(f"optimizer{index}"))}
+        optimizer.load_state_dict(state | {"state": moments})
+        vars(self.stopping).update({name: saved.numbers[name] for name in _EarlyStopping.NUMBERS})
+        self.stopping.best_weights, self.steps = saved.group("best"), int(saved.numbers["steps"])
+        # The learning rate goes on from where it was, though this attempt may have been given other seconds.
+        if math.isfinite(self.budget.seconds):
+            self.started -= saved.numbers["spent"] * self.budget.seconds
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         shares = {
@@ -140,13 +172,16 @@ class _Lesson(LightningModule):
         return segmentation_loss(self.network(inputs), labels, self.weights, self.recipe.overlap_loss)
 
     def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
+        self.steps += 1
         loss, spent = float(outputs["loss"]), self.spent()
         if not math.isfinite(loss):
-            raise ValueError(f"Training diverged at step {self.global_step}. Try another seed or learner.")
-        self.stopping.check(self.global_step, spent)
+            raise ValueError(f"Training diverged at step {self.steps}. Try another seed or learner.")
+        self.stopping.check(self.steps, spent)
         validated = f", validation {self.stopping.best:.1%}" if self.stopping.best_weights else ""
         self.show(spent, f"loss {loss:.3f}{validated}")
         self.trainer.should_stop = spent >= 1 or self.stopping.has_stalled
+        if self.keeper and not self.trainer.should_stop:
+            self.keeper.offer(self.snapshot)
 
 
 def _trainer(device: torch.device) -> Trainer:

@@ -1,3 +1,4 @@
+import copy
 import json
 import shutil
 import socket
@@ -9,7 +10,7 @@ import rasterio
 import torch
 from typer.testing import CliRunner
 
-from kgseg.bridges import loop
+from kgseg.bridges import geotiffs, loop, mosaics
 from kgseg.bridges.datasets import Source, read_dataset
 from kgseg.bridges.demo import demo
 from kgseg.bridges.evaluate import evaluate
@@ -23,6 +24,7 @@ from kgseg.bridges.towns import generate_town
 from kgseg.bridges.train import train
 from kgseg.cli.main import app
 from kgseg.learners.registry import BUILT_IN, Learner
+from kgseg.learners.snapshots import Keeper
 from kgseg.ontology.errors import InputError
 
 SETTINGS = Settings(learner="tiny", rounds=2, steps=12)
@@ -121,6 +123,26 @@ def test_any_size_is_predicted_and_nodata_stays_nodata(model, tmp_path, shape):
     assert np.nanmax(found.deviation) > 0
 
 
+def test_a_scene_predicted_in_blocks_is_the_scene_predicted_whole(model, tmp_path, monkeypatch):
+    town, files = generate_town(400, seed=7), [tmp_path / f"{name}.tif" for name in ("red", "green", "blue")]
+    pixels = town.image.astype(np.float32)
+    pixels[:, 240:300, 200:] = np.nan
+    for file, band in zip(files, pixels, strict=True):
+        write_raster(file, band, town.grid)
+    (whole,) = predict(model, files, tmp_path / "whole")
+    monkeypatch.setattr(mosaics, "PROBABILITIES", 1)
+    monkeypatch.setattr(geotiffs, "IN_MEMORY", 0)
+    (blocks,) = predict(model, files, tmp_path / "blocks", probabilities=True)
+    paths = (whole, blocks, tmp_path / "blocks" / "probabilities" / "red.tif")
+    expected, labels, probabilities = (read_map(path, model.legend) for path in paths)
+    assert labels.grid == probabilities.grid == expected.grid
+    assert (labels.labels == expected.labels).mean() > 0.99
+    np.testing.assert_array_equal(labels.labels < 0, np.isnan(pixels[0]))
+    np.testing.assert_array_equal(labels.labels, probabilities.labels)
+    with rasterio.open(blocks) as written:
+        assert written.tags(ns="IMAGE_STRUCTURE")["LAYOUT"] == "COG"
+
+
 def test_a_file_per_band_or_chosen_bands_give_the_same_map(model, image, tmp_path):
     files = [tmp_path / f"{name}.tif" for name in ("red", "green", "blue")]
     for file, band in zip(files, TOWN.image, strict=True):
@@ -204,6 +226,28 @@ def test_an_interrupted_training_leaves_the_old_model_and_resumes_to_the_same_we
     assert "Round 1 is taken over from the interrupted run" in news
     assert load_model(output).identity == load_model(folder).identity
     assert not list(tmp_path.glob("*checkpoint"))
+
+
+def test_a_round_that_is_interrupted_goes_on_from_its_last_step(towns, tmp_path, monkeypatch):
+    settings, news, taken, offer = replace(SETTINGS, rounds=1), [], [], Keeper.offer
+
+    def offer_until_interrupted(keeper, take):
+        keeper._due = 0
+        offer(keeper, take)
+        taken.append(copy.deepcopy(take()))
+        if len(taken) == 9:
+            raise InputError("interrupted")
+
+    monkeypatch.setattr(Keeper, "offer", offer_until_interrupted)
+    with pytest.raises(InputError, match="interrupted"):
+        train(towns, tmp_path / "model", **SITE, settings=settings)
+    training = train(towns, tmp_path / "model", **SITE, settings=settings, tell=news.append)
+    assert "Round 1 goes on from step 9 of the interrupted run" in news
+    assert training.rounds[0].steps == 12
+    assert [(s.numbers["steps"], s.tensors["optimizer0/step"]) for s in taken] == [(n, n) for n in range(1, 12)]
+    first, ninth, tenth = (taken[at].tensors["network/head.weight"] for at in (0, 8, 9))
+    assert (tenth - ninth).norm() < (tenth - first).norm() / 3
+    assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
 def test_the_loop_ends_when_validation_accuracy_converges(towns, tmp_path, monkeypatch):
