@@ -12,6 +12,8 @@ from kgseg.bridges.spans import Spans, cut_up
 from kgseg.kg.ground import Scale, scale_of
 from kgseg.kg.scene import Array, Kind, Links, Scene, stack_columns, stack_links
 from kgseg.ontology import vocabulary as v
+from kgseg.ontology.errors import InputError
+from kgseg.ontology.limits import MAX_REGIONS
 
 LISTED_FEATURES = 10
 
@@ -33,6 +35,11 @@ def survey(label_map: LabelMap, classes: tuple[str, ...], dsm: Array | None, fir
     """The regions of one map, with links that count rows from `first_row`."""
     scale = scale_of(label_map.grid)
     pieces, spans = cut_up(label_map.labels)
+    if (count := first_row + spans.count) > MAX_REGIONS:
+        raise InputError(
+            f"{label_map.grid.name} brings the regions to {count:,}, and the limit is {MAX_REGIONS:,}. "
+            "Remove specks with gdal_sieve, or give fewer or smaller maps at a time."
+        )
     contacts = find_contacts(pieces, scale)
     region_ids = pieces.into_region_ids(first_row + 1)
     label = label_map.labels[spans.row[spans.first], spans.left[spans.first]].astype(np.int16)

@@ -8,6 +8,7 @@ from pyoxigraph import NamedNode, Store
 
 from kgseg.kg.sparql_tokens import Token, called, tokenize
 from kgseg.ontology.errors import InputError
+from kgseg.ontology.limits import check_depth
 from kgseg.ontology.model import Ontology
 from kgseg.ontology.vocabulary import PREFIXES, XSD
 
@@ -30,6 +31,7 @@ class _Ignoring:
 def check_syntax(query: str, prefixes: dict[str, str], source: str) -> list[Token]:
     """The query's tokens, or an error that starts with `source` and shows the line."""
     tokens = tokenize(query, prefixes)
+    check_depth((token.value for token in tokens), source)
     for token in tokens:
         if token.is_a("SERVICE", "FROM"):
             problem = f"{token.value} is refused, because a query sees this graph alone. Remove it."

@@ -5,6 +5,7 @@ import re
 from kgseg.ontology import functional
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
+from kgseg.ontology.limits import check_depth
 from kgseg.ontology.manchester_input import KEYWORDS, parsable
 from kgseg.ontology.model import Expression, Ontology
 from kgseg.ontology.pellet import RefusalError, pellet
@@ -35,6 +36,7 @@ def parse_class_expression(text: str, ontology: Ontology) -> Expression:
             return f"<{iri}>"
         return token[0]
 
+    check_depth((token[0] for token in _TOKEN.finditer(text)), "The class expression")
     words = " ".join(full(token) for token in _TOKEN.finditer(text))
     frames = [
         f"{kind.removeprefix('Named')}: <{iri}>"

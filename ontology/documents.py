@@ -3,6 +3,8 @@
 Imports are taken out here and resolved by `loading`, so that Java never opens a file or a connection.
 """
 
+import codecs
+import io
 import re
 import zlib
 from dataclasses import dataclass
@@ -15,12 +17,18 @@ import pyoxigraph as ox
 
 from kgseg.ontology import functional
 from kgseg.ontology.errors import InputError
+from kgseg.ontology.limits import MAX_BYTES, check_depth
 from kgseg.ontology.model import Expression
-from kgseg.ontology.vocabulary import OWL, RDF, XSD
+from kgseg.ontology.vocabulary import OWL, RDF, RDFS, XSD
 
 _XML = "{http://www.w3.org/XML/1998/namespace}"
+_ENCODING = r"""\A(\s*<\?xml[^>]{,80}?)\sencoding\s*=\s*["']([\w.-]+)["']"""
+# Brackets, and the strings, IRIs and comments in which they do not count.
+_BRACKET = re.compile(r'""".*?"""|"(?:[^"\\]|\\.)*+"|<[^<>\s]*>|#[^\n]*|([][(){}])', re.DOTALL)
+_CLASS_AXIOM = re.compile(r"\b(?:SubClassOf|Equivalent(?:Classes|To)|Disjoint(?:Classes|With))\s*[(:]")
+_CLASS_PREDICATES = (RDFS + "subClassOf", OWL + "equivalentClass", OWL + "disjointWith")
 _LEADING_COMMENTS = r"(?:\s|#[^\n]*\n)*+"
-_RDF_TYPES = {"DataProperty": OWL + "DatatypeProperty", "Datatype": "http://www.w3.org/2000/01/rdf-schema#Datatype"}
+_RDF_TYPES = {"DataProperty": OWL + "DatatypeProperty", "Datatype": RDFS + "Datatype"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +40,11 @@ class Document:
     iri: str | None = None
     text: str = ""
     triples: tuple[ox.Triple, ...] = ()
+
+    @property
+    def class_axioms(self) -> int:
+        """About how many there are, told without Java."""
+        return len(_CLASS_AXIOM.findall(self.text)) + sum(t.predicate.value in _CLASS_PREDICATES for t in self.triples)
 
     def text_for_java(self, known: dict[str, set[str]]) -> str:
         """The document, with the imported terms that it uses declared: RDF and Manchester cannot be read without."""
@@ -58,22 +71,36 @@ class Document:
 
 def read_document(path: Path) -> Document:
     """The syntax is told from the content, since Protégé calls them all `.owl`."""
-    try:
-        text = path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save the ontology from Protégé, or as UTF-8.") from None
+    text = read_text(path)
     if not text.strip():
         raise InputError(f"{path} is empty. Save the ontology again.")
-    if re.match(_LEADING_COMMENTS + r"(Prefix|Ontology)\s*\(", text):
-        return _functional(path, text)
-    if re.match(_LEADING_COMMENTS + r"(Prefix|Ontology|Class|ObjectProperty|DataProperty|Individual):\s", text):
-        return _manchester(path, text)
     if re.match(r"\s*(<\?xml|<!|<[\w:]+\s)", text):
         root, prefixes = _xml(path, text)
         if root.tag == f"{{{OWL}}}Ontology":
             return _owl_xml(path, root)
         return _rdf(path, text, ox.RdfFormat.RDF_XML, prefixes)
+    check_depth(_BRACKET.findall(text), path)
+    if re.match(_LEADING_COMMENTS + r"(Prefix|Ontology)\s*\(", text):
+        return _functional(path, text)
+    if re.match(_LEADING_COMMENTS + r"(Prefix|Ontology|Class|ObjectProperty|DataProperty|Individual):\s", text):
+        return _manchester(path, text)
     return _rdf(path, text, ox.RdfFormat.JSON_LD if re.match(r"\s*(\[\s*)?\{", text) else ox.RdfFormat.TURTLE, {})
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, unless the file names another encoding in one of XML's two ways. The text no longer names any."""
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MB. Extract the module that the map needs.")
+    data = path.read_bytes()
+    declared = re.match(_ENCODING.encode(), data)
+    # A declaration that can be read as ASCII is not UTF-16, whatever it says.
+    encoding = declared[2].decode() if declared and not declared[2].lower().startswith(b"utf") else "UTF-8"
+    encoding = "UTF-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else encoding
+    try:
+        text = io.TextIOWrapper(io.BytesIO(data), encoding).read()
+    except (LookupError, UnicodeError):
+        raise InputError(f"{path} is not {encoding} text. Save it from Protégé, or as UTF-8.") from None
+    return re.sub(_ENCODING, r"\1", text.removeprefix("\ufeff"), count=1)
 
 
 def parse_triples(text: str, rdf_format: ox.RdfFormat, base: str, tag: str) -> tuple[list[ox.Triple], dict[str, str]]:
@@ -124,13 +151,14 @@ def _manchester(path: Path, text: str) -> Document:
 
 
 def _xml(path: Path, text: str) -> tuple[ElementTree.Element, dict[str, str]]:
-    parser: Any = ElementTree.XMLPullParser(["start-ns", "end"])
+    parser: Any = ElementTree.XMLPullParser(["start-ns", "start", "end"])
     try:
         parser.feed(text.lstrip())
         events = list(parser.read_events())
         parser.close()
     except ElementTree.ParseError as error:
         raise syntax_error(path, "XML", error.position[0], str(error).partition(": line")[0]) from None
+    check_depth(({"start": "(", "end": ")"}.get(event, "") for event, _ in events), path)
     return events[-1][1], dict(item for event, item in events if event == "start-ns")
 
 
@@ -172,7 +200,7 @@ def _owl_xml(path: Path, root: ElementTree.Element) -> Document:
 
     try:
         axioms = [convert(child)[0] for child in root if child.tag not in (f"{{{OWL}}}Prefix", f"{{{OWL}}}Import")]
-    except (KeyError, ValueError, RecursionError) as error:
+    except (KeyError, ValueError) as error:
         raise syntax_error(path, "OWL/XML", None, f"an unknown prefix or a malformed element ({error})") from None
     imports = tuple((item.text or "").strip() for item in root.findall(f"{{{OWL}}}Import"))
     text = f"Ontology(<{base}> " + " ".join(map(functional.write, axioms)) + ")"

@@ -2,14 +2,13 @@
 
 import re
 
+from kgseg.ontology.limits import MAX_DEPTH
 from kgseg.ontology.model import Expression
 from kgseg.ontology.vocabulary import OWL, RDF, RDFS, XSD
 
 STANDARD_PREFIXES = {"owl": OWL, "rdf": RDF, "rdfs": RDFS, "xsd": XSD}
 TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|<[^<>\s]*>|#[^\n]*|\^\^|[()]|[^\s()"<>^#]+', re.DOTALL)
 _PREFIX = re.compile(r"\bPrefix\s*\(\s*([^\s:]*):\s*=\s*<([^<>]*)>\s*\)")
-# Real axioms nest a few levels; Python's and Pellet's stacks give out after a few hundred.
-MAX_DEPTH = 60
 
 
 def prefixes_of(text: str) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """Where ontologies are: the built-in sites, and the file behind each import."""
 
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
@@ -12,6 +13,8 @@ INSTALLED = Path(__file__).parent
 CORE = INSTALLED / "ontocity.ttl"
 CORE_IRI = "https://w3id.org/kgseg/ontocity"
 CATALOG = "catalog-v001.xml"
+# Without a catalog's word, an import opens only what is named like an ontology.
+_SUFFIXES = (".owl", ".ttl", ".rdf", ".xml", ".owx", ".ofn", ".omn", ".jsonld", ".nt", ".n3")
 
 
 def sites() -> dict[str, Path]:
@@ -36,7 +39,7 @@ def import_closure(path: Path) -> list[Document]:
         if file.resolve() not in seen:
             seen.add(file.resolve())
             document = read_document(file)
-            catalog = _catalog(file.parent / CATALOG) | catalog
+            catalog = read_catalog(file.parent / CATALOG) | catalog
             for iri in document.imports:
                 visit(_imported_file(iri, file, catalog), catalog)
             documents.append(document)
@@ -46,10 +49,11 @@ def import_closure(path: Path) -> list[Document]:
 
 
 def _imported_file(iri: str, importer: Path, catalog: dict[str, Path]) -> Path:
-    for entries in (catalog, _catalog(INSTALLED / CATALOG)):
+    for entries in (catalog, read_catalog(INSTALLED / CATALOG)):
         if (file := entries.get(iri.rstrip("/#"))) and file.is_file():
             return file
-    if iri.startswith("file:") and (file := Path(url2pathname(urlsplit(iri).path))).is_file():
+    file = _local(iri, importer.parent) if iri.startswith("file:") else None
+    if file and file.suffix.lower() in _SUFFIXES and file.is_file():
         return file
     raise InputError(
         f"{importer} imports <{iri}>, which no catalog maps to a file, and kgseg fetches nothing from the network. "
@@ -57,14 +61,20 @@ def _imported_file(iri: str, importer: Path, catalog: dict[str, Path]) -> Path:
     )
 
 
-def _catalog(path: Path) -> dict[str, Path]:
+def read_catalog(path: Path) -> dict[str, Path]:
     if not path.is_file():
         return {}
     try:
         entries = ElementTree.parse(path).iterfind(".//{*}uri")
-    except ElementTree.ParseError as error:
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InputError(f"{path} is not valid XML: {error}. Mend it, or let Protégé write it again.") from None
-    return {
-        entry.get("name", "").rstrip("/#"): path.parent / url2pathname(urlsplit(entry.get("uri", "")).path)
-        for entry in entries
-    }
+    files = {entry.get("name", "").rstrip("/#"): _local(entry.get("uri", ""), path.parent) for entry in entries}
+    return {name: file for name, file in files.items() if file}
+
+
+def _local(reference: str, folder: Path) -> Path | None:
+    """The file that a URL or a relative reference names; None if that is on another host."""
+    with suppress(ValueError):
+        if (parts := urlsplit(reference)).netloc in ("", "localhost") and not parts.scheme.startswith("http"):
+            return folder / url2pathname(parts.path)
+    return None

@@ -10,9 +10,10 @@ import pyoxigraph as ox
 
 from kgseg.ontology import functional
 from kgseg.ontology import vocabulary as v
-from kgseg.ontology.documents import Document, blank_tag, parse_triples, syntax_error
+from kgseg.ontology.documents import Document, blank_tag, parse_triples, read_text, syntax_error
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.imports import CORE, CORE_IRI, INSTALLED, import_closure, locate
+from kgseg.ontology.limits import MAX_AXIOMS
 from kgseg.ontology.manchester_input import is_stand_in, parsable, with_missing_frames, without_stand_ins
 from kgseg.ontology.model import Axiom, Expression, Ontology, local_name, signature
 from kgseg.ontology.numbers import compared_as_numbers
@@ -51,6 +52,11 @@ def load_ontology(source: str | Path | None = None, *, with_core: bool = True) -
     """
     path = CORE if source is None else locate(source)
     documents = import_closure(path)
+    if (count := sum(document.class_axioms for document in documents)) > MAX_AXIOMS:
+        raise InputError(
+            f"{path} and its imports have {count:,} class axioms, and the limit is {MAX_AXIOMS:,}. "
+            "Import only the module that the map needs."
+        )
     if with_core and all(document.iri != CORE_IRI for document in documents):
         present = {document.iri for document in documents}
         documents = [document for document in import_closure(CORE) if document.iri not in present] + documents
@@ -146,7 +152,7 @@ def _refuse_misspelt_keywords(document: Document) -> None:
         for word in sorted({iri.removeprefix(namespace) for iri in used if iri.startswith(namespace)}):
             if word and word not in keywords.split():
                 (nearest,) = difflib.get_close_matches(word, keywords.split(), n=1, cutoff=0)
-                lines = document.path.read_text(encoding="utf-8-sig").splitlines()
+                lines = read_text(document.path).splitlines()
                 line = next((n for n, text in enumerate(lines, 1) if re.search(rf"[:#;]{re.escape(word)}\b", text)), 0)
                 prefix = "owl" if namespace == v.OWL else "rdfs"
                 cause = f"there is no {prefix}:{word}; the nearest is {prefix}:{nearest}"

@@ -3,7 +3,6 @@
 import atexit
 import hashlib
 import json
-import os
 import queue
 import subprocess
 import sys
@@ -15,10 +14,8 @@ from typing import IO, Any
 
 from kgseg.ontology.errors import ReasonerError
 from kgseg.ontology.functional import write
+from kgseg.ontology.limits import TIME_LIMIT_VARIABLE, reasoner_seconds
 from kgseg.ontology.model import Expression
-
-TIME_LIMIT_VARIABLE = "KGSEG_REASONER_SECONDS"
-_DEFAULT_TIME_LIMIT = 120
 
 
 class RefusalError(ReasonerError):
@@ -119,7 +116,7 @@ class _Worker:
         threading.Thread(target=self._listen, args=(self._process.stdout,), daemon=True).start()
 
     def call(self, request: str) -> dict[str, Any]:
-        seconds = float(os.environ.get(TIME_LIMIT_VARIABLE, _DEFAULT_TIME_LIMIT))
+        seconds = reasoner_seconds()
         assert self._process.stdin
         try:
             with open(self._process.stdin.fileno(), "wb", closefd=False) as stream:
@@ -132,7 +129,7 @@ class _Worker:
                 f"Pellet did not answer within {seconds:g} s, so nothing was decided. "
                 f"Simplify the newest axioms, or set {TIME_LIMIT_VARIABLE} higher."
             ) from None
-        if not line:
+        if not line.endswith(b"\n"):
             self._log.seek(0)
             last_words = "".join(self._log.readlines()[-3:]).strip()
             raise ReasonerError(f"Java stopped, so nothing was decided. Run `kgseg doctor`. {last_words}".strip())

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from kgseg.ontology.conflicts import minimal_conflict
 from kgseg.ontology.errors import ReasonerError
-from kgseg.ontology.pellet import TIME_LIMIT_VARIABLE, Pellet, pellet
+from kgseg.ontology.limits import TIME_LIMIT_VARIABLE
+from kgseg.ontology.pellet import Pellet, pellet
 
 CLASH = [("ClassAssertion", "urn:A", "urn:x"), ("SubClassOf", "urn:A", ("ObjectComplementOf", "urn:A"))]
 
