@@ -70,7 +70,7 @@ def take_census(source: CoverSource, tiling: Tiling, legend: Legend, run: Run) -
     totals = {name: np.concatenate([some[name] for some in sums]) for name in sums[0]}
     (run.folder / _SUMS).parent.mkdir(exist_ok=True)
     np.savez(run.folder / _SUMS, allow_pickle=False, **totals)
-    return Census(regions, totals, {"measured": list(regions.values), "remarks": []} | source.record())
+    return Census(regions, totals, {"measured": list(regions.values)} | source.record())
 
 
 def recall_census(previous: Run, run: Run) -> Census:

@@ -24,6 +24,9 @@ if TYPE_CHECKING:
     from kgseg.bridges.datasets import Sample
     from kgseg.bridges.model import Model
 
+# Every file of a folder tends to draw the same remark.
+REMARKS_KEPT = 3
+
 
 class Reading(NamedTuple):
     cover: LabelMap
@@ -38,6 +41,7 @@ class Maps:
     path: Path
     legend: Legend
     pixel_size: float | None = None
+    _remarks: list[str] = field(default_factory=list)
 
     def fingerprint(self) -> list[Any]:
         return [_stamps([self._root]), self.legend.classes, list(self.legend.values.items()), self.pixel_size]
@@ -50,10 +54,12 @@ class Maps:
     def read(self, grids: Sequence[Grid]) -> Iterator[Reading]:
         for grid in grids:
             file = self._root / grid.name if self._root.is_dir() else self._root
-            yield Reading(read_map(file, self.legend, pixel_size=self.pixel_size), None)
+            cover = read_map(file, self.legend, pixel_size=self.pixel_size)
+            self._remarks += cover.warnings
+            yield Reading(cover, None)
 
     def record(self) -> dict[str, Any]:
-        return {}
+        return {"remarks": self._remarks[:REMARKS_KEPT]}
 
     @property
     def _root(self) -> Path:
@@ -100,7 +106,7 @@ class Predictions:
 
     def record(self) -> dict[str, Any]:
         """What is to be kept with the run, once all images are read."""
-        record = {"model": self._model.identity, "passes": self.passes, "remarks": self._remarks[:1]}
+        record = {"model": self._model.identity, "passes": self.passes, "remarks": self._remarks[:REMARKS_KEPT]}
         if not (calibration := self._calibration).counts.any():
             return record
         used = calibration.counts > 0

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from rich.text import Text
 from typer import Argument, Option
 
-from kgseg.cli.console import err, out, print_json, print_table
-from kgseg.cli.findings import STYLES, counted, print_warnings
+from kgseg.cli.console import err, out, print_json, print_table, warn
+from kgseg.cli.findings import STYLES, counted
 from kgseg.cli.learning import Bands, band_numbers
 from kgseg.cli.options import AsJson, LegendOption, OntologyOption, PixelSize
 from kgseg.cli.project import defaults
@@ -70,7 +70,8 @@ def cne(
         print_json(asdict(outcome.report))
     else:
         _print_outcome(outcome)
-    print_warnings(outcome.run)
+    for warning in outcome.warnings:
+        warn(warning)
 
 
 def init_cne(folder: Annotated[Path, Argument(metavar="DIR", help="The folder to write.")]) -> None:

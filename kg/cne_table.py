@@ -74,7 +74,6 @@ def pattern_rows(run: Run, legend: Legend) -> list[PatternRow]:
     """The patterns are the last rows of the scene, in the legend's order."""
     scene, first = run.scene, len(run.scene) - len(legend.classes)
     columns = {name: scene.column(iri)[first:].tolist() for name, iri in _PROPERTIES.items()}
-    reasons = scene.values.get(nat.LEFT_OUT_BECAUSE)
     members = {iri: rows[rows >= first].tolist() for iri, rows in run.verdict.members.items()}
     findings = [finding for finding in run.verdict.findings if finding.region > first]
     rows = [
@@ -85,7 +84,7 @@ def pattern_rows(run: Run, legend: Legend) -> list[PatternRow]:
             id=row + 1,
             values={name: _number(name, column[index]) for name, column in columns.items()},
             classes=[run.ontology.name(iri) for iri, some in members.items() if row in some and _is_telling(iri)],
-            left_out="" if reasons is None else str(reasons[row]),
+            left_out=str(scene.values[nat.LEFT_OUT_BECAUSE][row]),
             notes=[(f.severity, f.message) for f in findings if f.region == row + 1],
         )
         for index, row in enumerate(range(first, len(scene)))

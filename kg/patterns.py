@@ -9,7 +9,7 @@ import pyoxigraph as ox
 
 from kgseg.kg.judge import Judge
 from kgseg.kg.scene import Array, Kind, Links, Scene
-from kgseg.kg.shape_engine import apply_rules
+from kgseg.kg.shape_rules import apply_rules
 from kgseg.kg.shapes import load_shapes
 from kgseg.kg.triples import TYPE, description, literal, literals, row_nodes, row_of, statements
 from kgseg.ontology import naturalness as nat
@@ -70,6 +70,7 @@ class Assessor:
         computed, assessment = _read_inferred(apply_rules(observations, self.rules), shape)
         blank = np.full(shape, np.nan)
         computed = dict.fromkeys((nat.RAW_CNE, nat.CNE, nat.AREA_CNE), blank) | computed
+        computed.setdefault(nat.LEFT_OUT_BECAUSE, np.full(shape, ""))
         computed[nat.RANK] = _ranks(computed[nat.CNE])
         values |= {iri: table[0] for iri, table in computed.items()} | self._intervals(computed)
         return Patterns(values, assessment)
@@ -100,7 +101,7 @@ class Assessor:
         """Pellet's classes for individuals that have these values and no neighbours."""
         count = len(next(iter(values.values())))
         scene = empty_scene().extended(class_iri, Kind.FEATURE, _whole(values, count), {}, np.full(count, -1))
-        return self.judge.members(self.judge.hear(scene))
+        return self.judge.members(self.judge.hear(scene, with_case_splits=False))
 
     def _intervals(self, tables: dict[str, Array]) -> dict[str, Array]:
         """Percentile intervals. Their ends are values that occurred, so that a rank stays whole."""

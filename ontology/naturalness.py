@@ -7,7 +7,7 @@ from pathlib import Path
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.imports import INSTALLED
 from kgseg.ontology.loading import load_ontology
-from kgseg.ontology.model import Ontology
+from kgseg.ontology.model import Axiom, Ontology
 from kgseg.ontology.vocabulary import OC, PREFIXES
 
 NAT = PREFIXES["nat"]
@@ -111,6 +111,12 @@ def _load(source: Path) -> Ontology:
     return ontology
 
 
+def _as_core(axioms: list[Axiom]) -> list[Axiom]:
+    """What kgseg ships is vocabulary, like OntoCity's core: a run need not use it all. A user's edits are checks."""
+    shipped = {axiom.expression for axiom in load_ontology(INSTALLED / FILES[0]).axioms}
+    return [replace(axiom, is_core=axiom.expression in shipped) for axiom in axioms]
+
+
 def _together(site: Ontology, added: Ontology) -> Ontology:
     """As if the site imported the other. A module that both import counts as the site has it."""
     site_modules = {axiom.source for axiom in site.axioms if not axiom.is_core} - {Path(added.files[-1]).name}
@@ -119,7 +125,7 @@ def _together(site: Ontology, added: Ontology) -> Ontology:
     lines = dict.fromkeys((site.triples + added.triples).splitlines(keepends=True))
     return replace(
         site,
-        axioms=(*site.axioms, *axioms),
+        axioms=(*site.axioms, *_as_core(axioms)),
         terms={
             kind: tuple(sorted({*site.terms.get(kind, ()), *added.terms.get(kind, ())}))
             for kind in site.terms | added.terms
