@@ -1,14 +1,14 @@
 """The account of every axiom: how many regions it checked, found broken and could not decide."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
 from kgseg.kg.dead_rules import why_dead
 from kgseg.kg.findings import Breach
 from kgseg.kg.formulas import substituted, symbols
-from kgseg.kg.refinement import Refinement
-from kgseg.kg.rules import Purpose, Rule
+from kgseg.kg.refinement import Refinement, mask_of
+from kgseg.kg.rules import Rule
 from kgseg.kg.scene import Array, Kind, Mask
 from kgseg.kg.truth import Truth
 from kgseg.kg.verdict import Account
@@ -17,62 +17,50 @@ from kgseg.ontology.model import signature
 
 
 def owl_accounts(refinement: Refinement, breaches: list[Breach], members: dict[str, Array]) -> list[Account]:
-    theory, scene = refinement.theory, refinement.scene
+    """One account for each rule name. The core's rules are left out where they are about no region."""
     named: dict[tuple[str, str], list[Rule]] = defaultdict(list)
-    for rule in theory.book.rules:
+    for rule in refinement.theory.book.rules:
         named[rule.name, rule.severity].append(rule)
-    broken: dict[Rule, list[Array]] = defaultdict(list)
+    broken: dict[Rule, Mask] = defaultdict(lambda: np.zeros(len(refinement.scene), bool))
     for breach in breaches:
-        broken[breach.rule].append(breach.rows)
-    undecided: dict[Rule, list[tuple[Truth, Array]]] = defaultdict(list)
-    for case, rows in refinement.cases:
-        for rule, reason in case.undecided.items():
-            undecided[rule].append((reason, rows))
+        broken[breach.rule][breach.rows] = True
     dead = why_dead(refinement.observer)
-
-    accounts = []
-    for (name, severity), rules in named.items():
-        is_broken, reasons = np.zeros(len(scene), bool), np.zeros(len(scene), np.int8)
-        for rule in rules:
-            is_broken[np.concatenate([np.empty(0, int), *broken[rule]])] = True
-            for reason, rows in undecided[rule]:
-                reasons[rows] = reason
-        is_checked = (
-            is_broken | (reasons > 0) | np.any([_in_scope(rule, refinement, members) for rule in rules], axis=0)
-        )
-        if rules[0].axiom.is_core:
-            is_checked &= is_broken | (scene.kind == Kind.REGION)
-        why: dict[str, int] = defaultdict(int)
-        for code, count in zip(
-            *np.unique(reasons[is_checked & ~is_broken & (reasons > 0)], return_counts=True), strict=True
-        ):
-            why[Truth(code).reason] += int(count)
-        if not is_checked[: scene.region_count].any() and rules[0].axiom.is_core:
-            continue
-        for rule in rules:
-            if rule.axiom.expression[0] == "DLSafeRule" and rule.axiom.expression not in refinement.observer.bindings:
-                why = {"it relates too many pairs of regions": int(is_checked.sum())}
-        accounts.append(
-            Account(
-                rule=name,
-                source="owl",
-                severity=severity,
-                file=rules[0].axiom.source,
-                checked=int(is_checked.sum()),
-                broken=int(is_broken.sum()),
-                undecided=sum(why.values()),
-                why_undecided=dict(why),
-                never_fires=dead[rules[0]] if all(rule in dead for rule in rules) and not is_broken.any() else "",
-                is_check=any(not r.axiom.is_core and _constrains(r, refinement) for r in rules),
-            )
-        )
-    return accounts + _undecidable_accounts(refinement, members)
+    accounts = [_account(rules, refinement, broken, members, dead) for rules in named.values()]
+    return [account for account in accounts if account] + _undecidable_accounts(refinement, members)
 
 
-def _constrains(rule: Rule, refinement: Refinement) -> bool:
-    groups = (group for label in refinement.rows for group in refinement.theory.groups(label))
-    return rule.purpose == Purpose.CONSTRAINT or any(
-        c.rule is rule and c.is_constraint for g in groups for c in g.clauses
+def _account(
+    rules: list[Rule],
+    refinement: Refinement,
+    broken: dict[Rule, Mask],
+    members: dict[str, Array],
+    dead: dict[Rule, str],
+) -> Account | None:
+    scene, first = refinement.scene, rules[0]
+    is_broken = np.any([broken[rule] for rule in rules], axis=0)
+    reasons = np.max([refinement.undecided.get(rule, np.zeros(len(scene), np.int8)) for rule in rules], axis=0)
+    is_checked = np.any([is_broken, reasons > 0, *(_in_scope(rule, refinement, members) for rule in rules)], axis=0)
+    if first.axiom.is_core:
+        is_checked &= is_broken | (scene.kind == Kind.REGION)
+        if not is_checked[: scene.region_count].any():
+            return None
+    why: Counter[str] = Counter()
+    for code, count in enumerate(np.bincount(reasons[is_checked & ~is_broken]).tolist()):
+        if code and count:
+            why[Truth(code).reason] += count
+    if first.axiom in refinement.theory.book.swrl and first.axiom.expression not in refinement.observer.bindings:
+        why = Counter({"it relates too many pairs of regions": int(is_checked.sum())})
+    return Account(
+        rule=first.name,
+        source="owl",
+        severity=first.severity,
+        file=first.axiom.source,
+        checked=int(is_checked.sum()),
+        broken=int(is_broken.sum()),
+        undecided=why.total(),
+        why_undecided=dict(why),
+        never_fires=dead[first] if all(rule in dead for rule in rules) and not is_broken.any() else "",
+        is_check=any(not rule.axiom.is_core and refinement.theory.constrains(rule, refinement.rows) for rule in rules),
     )
 
 
@@ -85,9 +73,7 @@ def _in_scope(rule: Rule, refinement: Refinement, members: dict[str, Array]) -> 
     ]
     in_scope = np.array(by_class)[scene.label]
     for symbol in symbols(scope):
-        is_member = np.zeros(len(scene), bool)
-        is_member[members.get(theory.symbols.classes[symbol], [])] = True
-        in_scope &= is_member
+        in_scope &= mask_of(members.get(theory.symbols.classes[symbol], np.empty(0, int)), len(scene))
     return np.asarray(in_scope)
 
 

@@ -5,113 +5,85 @@ second. If it already touches two that are not roads, no map beyond the edge can
 """
 
 from collections import Counter, defaultdict
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
 from kgseg.kg.findings import Breach
-from kgseg.kg.formulas import occurrences
-from kgseg.kg.neighbourhoods import Neighbourhoods
-from kgseg.kg.refinement import Refinement, alike
+from kgseg.kg.neighbourhoods import Neighbourhoods, TooHardError, is_consistent
+from kgseg.kg.refinement import Refinement
 from kgseg.kg.rules import Rule
-from kgseg.kg.scene import Array
-from kgseg.kg.theory import Theory
-from kgseg.kg.truth import Truth
+from kgseg.kg.scene import Mask
+from kgseg.kg.tight_spots import tight_spots
 from kgseg.ontology.conflicts import minimal_conflict
-from kgseg.ontology.pellet import RefusalError, pellet
 
 # Beyond these, regions stay undecided: an ABox costs Pellet a hundred times what a type does.
-MAX_NEIGHBOURHOODS = 64
+MAX_NEIGHBOURHOODS = 32
 MAX_NEIGHBOURS = 24
-_BATCH = 16
+SECONDS_PER_ABOX = 1.0
 
 
 def hidden_breaches(refinement: Refinement, known: list[Breach]) -> list[Breach]:
-    open_rules: dict[Rule, Array] = defaultdict(lambda: np.zeros(len(refinement.scene), np.int8))
-    for case, rows in refinement.cases:
-        for rule, reason in case.undecided.items():
-            if not rule.axiom.is_core and any(c.rule is rule and c.is_constraint for c in case.group.clauses):
-                open_rules[rule][rows] = reason
-    if not open_rules:
+    """The clashes that only an ABox shows. The search ends at the first ABox that is too hard for Pellet."""
+    if not len(suspects := tight_spots(refinement)):
         return []
-    aboxes = Neighbourhoods(refinement, known)
-    reasons = np.max(list(open_rules.values()), axis=0)
-    for breach in known:
-        reasons[breach.rows if breach.is_imposed else []] = 0
-    rows, labels = np.flatnonzero(reasons), refinement.scene.label
+    aboxes, found = Neighbourhoods(refinement, known), []
+    caught = {row for breach in known if breach.is_imposed for row in breach.rows.tolist()}
+    with suppress(TooHardError):
+        for rows in _twins(aboxes, suspects.tolist()):
+            involved = aboxes.open_rules(rows[0])
+            if _clashes(aboxes, rows[0], involved, involved, alone=False):
+                own = [_own_breach(conflict, rows) for conflict in _own_conflicts(aboxes, rows[0], involved)]
+                found += own or ([] if rows[0] in caught else _imposed_breaches(refinement, rows))
+    return found
 
-    # Where a class's rules cannot interact, one region speaks for all that have the same rules open.
-    suspects, samples = [], {}
-    for members in (
-        alike([labels[rows], *(column[rows] for column in open_rules.values())], len(rows)) if len(rows) else ()
-    ):
-        group = rows[members].tolist()
-        if (
-            (reasons[group[0]] >= Truth.OPEN_CLASS
-            and reasons[group[0]] != Truth.NOT_MEASURED)
-            or _interacts(refinement.theory, labels[group[0]])
-        ):
-            suspects += group
-        else:
-            samples[min(group[:50], key=lambda row: (len(aboxes.exempt.get(row, ())), len(aboxes.neighbours(row))))] = (
-                group
-            )
-    for row in _inconsistent(aboxes, list(samples)[:MAX_NEIGHBOURHOODS]):
-        suspects += samples[row]
 
+def spared_rules(found: list[Breach], length: int) -> dict[Rule, Mask]:
+    """For each rule that has a part in one of these clashes, the rows in which it does."""
+    spared: dict[Rule, Mask] = defaultdict(lambda: np.zeros(length, bool))
+    for breach in found:
+        for rule in (breach.rule, *breach.with_rules):
+            if rule.purpose == breach.rule.purpose:
+                spared[rule][breach.rows] = True
+    return dict(spared)
+
+
+def _twins(aboxes: Neighbourhoods, rows: list[int]) -> list[list[int]]:
+    """The rows in groups that have the same neighbourhood, the commonest first."""
     twins: dict[object, list[int]] = defaultdict(list)
-    for row in suspects[: MAX_NEIGHBOURHOODS * 50]:
+    for row in rows[: MAX_NEIGHBOURHOODS * 100]:
         if len(neighbours := aboxes.neighbours(row)) <= MAX_NEIGHBOURS:
             around = Counter((aboxes.profile(other), *roles) for other, roles in neighbours.items())
             twins[aboxes.profile(row), frozenset(around.items())].append(row)
-    groups = {group[0]: group for group in sorted(twins.values(), key=len, reverse=True)[:MAX_NEIGHBOURHOODS]}
-    found = []
-    for row in _inconsistent(aboxes, list(groups)):
-        for rule, with_rules in _broken_rules(aboxes, refinement.theory, row):
-            together = "".join(f", together with: {other.name}" for other in with_rules)
-            message = f"whatever was not seen, its neighbours cannot meet this{together}"
-            group = groups[row]
-            found.append(Breach(rule, np.array(group), [[] for _ in group], [message] * len(group)))
-    return found
+    return sorted(twins.values(), key=len, reverse=True)[:MAX_NEIGHBOURHOODS]
 
 
-def _interacts(theory: Theory, label: int) -> bool:
-    """Whether some rule of the class is conditional on another, or sets a limit that a demand could exceed."""
-    for group in theory.groups(label):
-        for clause in group.clauses:
-            if clause.rule and not clause.rule.axiom.is_core:
-                found = set(occurrences(clause.formula))
-                limits = any(
-                    s in theory.counts and theory.counts[s].least > 1 and not positive for s, positive in found
-                )
-                if limits or any(s in group.classes for s, _ in found) or len({positive for _, positive in found}) > 1:
-                    return True
-    return False
+def _clashes(aboxes: Neighbourhoods, row: int, rules: list[Rule], binding: list[Rule], alone: bool) -> bool:
+    return not is_consistent(aboxes.trial(row, rules, set(rules) - set(binding), alone), SECONDS_PER_ABOX)
 
 
-def _inconsistent(aboxes: Neighbourhoods, rows: list[int]) -> list[int]:
-    """Those of the rows that clash even when spared the rules that they are already known to break."""
-    if not rows:
-        return []
-    if len(rows) <= _BATCH:
-        try:
-            if pellet().is_consistent(aboxes.axioms(rows)):
-                return []
-        except RefusalError:
-            return []
-        if len(rows) == 1:
-            return rows
-    return _inconsistent(aboxes, rows[: len(rows) // 2]) + _inconsistent(aboxes, rows[len(rows) // 2 :])
-
-
-def _broken_rules(aboxes: Neighbourhoods, theory: Theory, row: int) -> list[tuple[Rule, list[Rule]]]:
-    """The row's own rules that clash. If it clashes when spared them all, the fault is a neighbour's."""
-    own = [rule for rule in theory.book.rules if not rule.axiom.is_core and rule not in aboxes.exempt.get(row, ())]
-    candidates, found = list(own), []
-
-    def clashes(chosen: list[Rule]) -> bool:
-        return not pellet().is_consistent(aboxes.axioms([row], spared=set(own) - set(chosen), guard_all=True))
-
+def _own_conflicts(aboxes: Neighbourhoods, row: int, rules: list[Rule]) -> list[list[Rule]]:
+    """Sets of the row's own rules that clash, the broken one last. There are none if the fault is its neighbours'."""
+    # If its neighbours' rules clash on it anyway, its own are tried without theirs.
+    clashes = partial(_clashes, aboxes, row, rules, alone=_clashes(aboxes, row, rules, [], alone=False))
+    candidates = [rule for rule in rules if not rule.axiom.is_core and rule not in aboxes.exempt.get(row, ())]
+    conflicts = []
     while clashes(candidates) and (conflict := minimal_conflict(candidates, clashes)):
-        found.append((conflict[-1], conflict[:-1]))
+        conflicts.append(conflict)
         candidates.remove(conflict[-1])
-    return found
+    return conflicts
+
+
+def _own_breach(conflict: list[Rule], rows: list[int]) -> Breach:
+    *with_rules, rule = conflict
+    message = "whatever was not seen, it cannot meet this"
+    message += "".join(f", together with: {name}" for name in dict.fromkeys(other.name for other in with_rules))
+    return Breach(rule, np.array(rows), [[]] * len(rows), [message] * len(rows), with_rules=tuple(with_rules))
+
+
+def _imposed_breaches(refinement: Refinement, rows: list[int]) -> list[Breach]:
+    demands = [clause.demand for case in refinement.cases_of(rows[0]) for clause in case.unmet if clause.demand]
+    messages = ["whatever was not seen, it cannot meet this and what its other neighbours demand"] * len(rows)
+    imposed = [rule for symbol in demands for rule, _ in refinement.imposing(symbol, np.array(rows[:1]))]
+    return [Breach(rule, np.array(rows), [[]] * len(rows), messages, is_imposed=True) for rule in imposed[-1:]]

@@ -1,22 +1,14 @@
 """Pellet's decision on one neighbourhood type: a class, a group of rules, and what was observed."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import cached_property
 
 from kgseg.kg.formulas import Formula, entailed, is_satisfiable, literal, negation, occurrences, symbols
 from kgseg.kg.rules import Rule
-from kgseg.kg.theory import Clause, Group
+from kgseg.kg.theory import Clause, Group, Stage
 from kgseg.kg.truth import Truth
 from kgseg.ontology.conflicts import minimal_conflict
-
-
-class Stage(IntEnum):
-    """Classes are inferred from the safest rules first, so that none rests on a rule that turns out broken."""
-
-    DEFINITIONS = 0
-    CONSTRAINTS = 1
-    NEIGHBOURS_DEMANDS = 2
 
 
 @dataclass(frozen=True)
@@ -28,32 +20,36 @@ class Clash:
 
 
 class Case:
-    def __init__(self, group: Group, observed: dict[str, Truth], stage: Stage) -> None:
+    """The group's clauses up to a stage, without the `spared` rules, whose clash is already known."""
+
+    def __init__(self, group: Group, observed: dict[str, Truth], stage: Stage, spared: Collection[Rule] = ()) -> None:
         self.group, self.observed = group, observed
         self._facts = {s: literal(s, truth == Truth.TRUE) for s, truth in observed.items() if not truth.is_open}
-        self.kept = [clause for clause in group.clauses if stage > Stage.DEFINITIONS or not clause.is_constraint]
+        self._given = list(group.taxonomy)
         self.clashes: list[Clash] = []
-        # Take out one broken rule at a time: that finds them all, and leaves the rest to infer with.
-        while not is_satisfiable(self.premises):
-            clash = self.justification(True)
+        unbroken = [clause for clause in group.clauses if clause.stage <= stage and clause.rule not in spared]
+        doubted: set[Clause] = set()
+        # Taking out one broken rule at a time finds them all.
+        while not is_satisfiable(self._with(unbroken)):
+            clash = self._conflict(unbroken, True)
             self.clashes.append(clash)
-            broken = [clause for clause in clash.clauses if clause.rule is None] or clash.clauses[-1:]
-            self.kept = [clause for clause in self.kept if clause not in broken]
+            broken = clash.clauses[-1]
+            # Any of its peers might as well be the broken one, so nothing is inferred from them either.
+            peers = {clause for clause in clash.clauses if clause.stage == broken.stage}
+            doubted |= peers
+            unbroken = [clause for clause in unbroken if clause not in (peers if broken.rule is None else {broken})]
+        self._unbroken = unbroken
+        self.kept = [clause for clause in unbroken if clause not in doubted]
+        if stage >= Stage.CONSTRAINTS and group.expected and not (self.clashes or spared):
+            self._given += group.expected if is_satisfiable([*self.premises, *group.expected]) else []
 
     @property
     def premises(self) -> list[Formula]:
-        return [*self.group.taxonomy, *self._facts.values(), *(clause.formula for clause in self.kept)]
+        return self._with(self.kept)
 
     def justification(self, supposition: Formula) -> Clash:
         """The least that contradicts the supposition, which the premises must do."""
-        items: list[Clause | str] = [*self._facts, *self.kept]
-
-        def clashes(chosen: list[Clause | str]) -> bool:
-            formulas = (item.formula if isinstance(item, Clause) else self._facts[item] for item in chosen)
-            return not is_satisfiable([supposition, *self.group.taxonomy, *formulas])
-
-        conflict = minimal_conflict(items, clashes)
-        return Clash([c for c in conflict if isinstance(c, Clause)], [s for s in conflict if isinstance(s, str)])
+        return self._conflict(self.kept, supposition)
 
     @cached_property
     def classes(self) -> list[str]:
@@ -77,36 +73,60 @@ class Case:
                 demands[symbol] = rules[-1]
         return demands
 
-    @cached_property
+    @property
     def undecided(self) -> dict[Rule, Truth]:
         """The rules that are not broken, but are not met by what was seen either, with the reason."""
+        return {clause.rule: reason for clause, reason in self.unmet.items() if clause.rule}
+
+    @cached_property
+    def unmet(self) -> dict[Clause, Truth]:
+        """The same for every clause, neighbours' demands too."""
         if not any(truth.is_open for truth in self.observed.values()):
             return {}
+        unmet = {}
+        for clause in self._unbroken:
+            # A constraint may be met by what other rules infer. Any other rule is met once its conclusion is settled.
+            support = self._support(clause) if clause.is_constraint else []
+            if reason := self._strongest_doubt(clause.formula, support):
+                given = support if clause.is_constraint else self._settled_classes
+                if is_satisfiable([*self._as_seen, *given, negation(clause.formula)]):
+                    unmet[clause] = reason
+        return unmet
+
+    def _with(self, clauses: list[Clause]) -> list[Formula]:
+        return [*self._given, *self._facts.values(), *(clause.formula for clause in clauses)]
+
+    def _conflict(self, clauses: list[Clause], supposition: Formula) -> Clash:
+        def clashes(chosen: list[Clause | str]) -> bool:
+            formulas = (item.formula if isinstance(item, Clause) else self._facts[item] for item in chosen)
+            return not is_satisfiable([supposition, *self._given, *formulas])
+
+        items: list[Clause | str] = [*self._facts, *clauses]
+        conflict = minimal_conflict(items, clashes)
+        return Clash([c for c in conflict if isinstance(c, Clause)], [s for s in conflict if isinstance(s, str)])
+
+    def _support(self, clause: Clause) -> list[Formula]:
+        """What classifies the region. Neighbours' demands do, though not in support of each other."""
+        return [other.formula for other in self.kept if not other.is_constraint or (clause.rule and not other.rule)]
+
+    @cached_property
+    def _as_seen(self) -> list[Formula]:
+        """The region as it would be if nothing were hidden, in no class that nothing can put it in."""
         seen = [literal(s, truth.as_seen) for s, truth in self.observed.items() if truth.as_seen is not None]
-        inferring = [clause for clause in self.kept if not clause.is_constraint or clause.rule is None]
-        # A class that nothing can put a region in is one that it need not be in.
-        formulas = [*self.group.taxonomy, *(clause.formula for clause in self.kept)]
+        formulas = [*self.group.taxonomy, *(clause.formula for clause in self._unbroken)]
         inferable = {symbol for formula in formulas for symbol, positive in occurrences(formula) if positive}
-        seen += [*self.group.taxonomy, *(negation(symbol) for symbol in self.group.classes if symbol not in inferable)]
-        undecided = {}
-        for clause in self.kept:
-            support = inferring if clause.is_constraint else []
-            if clause.rule and (reasons := self._open_reasons(clause, support)):
-                given = [c.formula for c in support] if clause.is_constraint else self._settled_classes
-                if is_satisfiable([*seen, *given, negation(clause.formula)]):
-                    undecided[clause.rule] = reasons[0]
-        return undecided
+        return [*seen, *self.group.taxonomy, *(negation(s) for s in self.group.classes if s not in inferable)]
 
     @cached_property
     def _settled_classes(self) -> list[Formula]:
         return [*self.classes, *entailed(self.premises, [negation(symbol) for symbol in self.group.classes])]
 
-    def _open_reasons(self, clause: Clause, support: list[Clause]) -> list[Truth]:
-        reached = set(symbols(clause.formula))
-        sets = [set(symbols(formula)) for formula in (*self.group.taxonomy, *(other.formula for other in support))]
-        while (
-            more := {s for names in sets if any(n in reached and n not in self.observed for n in names) for s in names}
-            - reached
-        ):
+    def _strongest_doubt(self, formula: Formula, support: list[Formula]) -> Truth | None:
+        """The most telling open observation that the formula rests on, directly or by way of inferred classes."""
+        reached = set(symbols(formula))
+        linked = [set(symbols(other)) for other in (*self.group.taxonomy, *support)]
+        while True:
+            classes = reached - self.observed.keys()
+            if not (more := set().union(*(names for names in linked if names & classes)) - reached):
+                return max((t for s, t in self.observed.items() if s in reached and t.is_open), default=None)
             reached |= more
-        return sorted((truth for s, truth in self.observed.items() if s in reached and truth.is_open), reverse=True)

@@ -15,6 +15,9 @@ _NEEDS = {
     **dict.fromkeys((v.OVERLAP_AREA, v.OVERLAP_FRACTION), "give a --layer"),
     v.CERTAINTY: "a label map has no certainty; give probabilities",
 }
+_NEVER_OVERLAP = "regions of one map never overlap, so none is {}; use enclosedBy or encloses, or give a --layer"
+_NOT_SHOWN = "no map shows {}; use rcc8ec or intersects, or define it by a subproperty, chain or SWRL rule"
+_NO_MEMBER = "no region can be a {}; add it to the legend, define it, or give it a --layer"
 
 
 def why_dead(observer: Observer) -> dict[Rule, str]:
@@ -79,18 +82,14 @@ class _Reach:
         for iri in used:
             name = ontology.name(iri)
             if iri in ontology.terms.get("ObjectProperty", ()) and not self._observer.is_shown((iri, False)):
-                if iri in v.OVERLAPS:
-                    return f"regions of one map never overlap, so none is {name}; use enclosedBy or encloses, or give a --layer"
-                return (
-                    f"no map shows {name}; use rcc8ec or intersects, or define it by a subproperty, chain or SWRL rule"
-                )
+                return (_NEVER_OVERLAP if iri in v.OVERLAPS else _NOT_SHOWN).format(name)
             if iri in ontology.terms.get("DataProperty", ()) and not self._is_measured(iri):
                 return f"{name} was not measured: {_NEEDS.get(iri, 'no measurement or layer field has that name')}"
         for iri in used:
             if iri in ontology.terms["Class"] and not self._ever(theory.symbols.of(iri), True):
                 nearest = ontology.nearest(iri, list(theory.classes))
                 hint = f", or did you mean {ontology.prefixed(nearest)}?" if nearest else ""
-                return f"no region can be a {ontology.name(iri)}; add it to the legend, define it, or give it a --layer{hint}"
+                return _NO_MEMBER.format(ontology.name(iri)) + hint
         return "it holds for every class of the legend whatever the map shows; check its classes"
 
     def _can(self, formula: Formula, value: bool, label: int) -> bool:

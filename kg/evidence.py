@@ -12,7 +12,7 @@ from kgseg.kg.scene import Array, Kind, Scene
 from kgseg.kg.truth import Truth
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.manchester import render
-from kgseg.ontology.model import Ontology
+from kgseg.ontology.model import Expression, Ontology
 from kgseg.ontology.roles import Role, data_subproperties, inverse
 
 _VERBS = {v.EC: "touches", v.ENCLOSED_BY: "is enclosed by", v.OC + "encloses": "encloses", v.HAS_CONTACT: "meets"}
@@ -28,7 +28,9 @@ class Evidence:
     def __init__(self, observer: Observer) -> None:
         self._observer, self._scene, self._theory = observer, observer.scene, observer.theory
         self._ontology = self._theory.ontology
-        self._class_names = [self._ontology.name(iri) for iri in self._scene.classes]
+        names = np.array([self._ontology.name(iri) for iri in self._scene.classes], object)
+        self._class_names: list[str] = names[self._scene.label].tolist()
+        self._verb = cache(self._find_verb)
         self._witnesses, self._render = cache(self._find_witnesses), cache(lambda e: render(e, self._ontology))
         self._partner = partners(self._scene)[1]
 
@@ -38,26 +40,27 @@ class Evidence:
         starts, stops = np.searchsorted(source, rows).tolist(), np.searchsorted(source, rows, side="right").tolist()
         return [target[start:stop].tolist() for start, stop in zip(starts, stops, strict=True)]
 
-    def phrases(self, symbol: str, rows: Array) -> list[str]:
+    def phrases(self, symbol: str, rows: Array, involved: list[list[int]] | None = None) -> list[str]:
         """For each row of one type, the observation as the rest of a sentence about it."""
+        involved = involved or self.involved(symbol, rows)
         holds = self._observer.truth(symbol)[rows[0]] == Truth.TRUE
         match self._theory.symbols.restrictions[symbol]:
             case Count(least, role, _, filler) if not holds:
-                amount = "no" if least == 1 else f"fewer than {least}"
-                return [f"{self._verb(role)} {amount} {self._filler(filler)}"] * len(rows)
+                verb = self._verb(role, only_regions=not (self._scene.kind == Kind.FEATURE).any())
+                return [f"{verb} {self._too_few(least, filler)}"] * len(rows)
             case Count(_, role, _, filler):
-                verb, distant = self._verb(role), f"some {self._filler(filler)}"
-                return [f"{verb} {self._listed(others) or distant}" for others in self.involved(symbol, rows)]
+                distant = f"{self._verb(role)} something that is {self._render(filler)}"
+                return [self._meeting(role, others) if others else distant for others in involved]
             case Value(property=name):
                 return self._values(name, rows)
             case Both(role, None) if not holds:
                 return [f"is not in {self._ontology.name(role[0])} with itself"] * len(rows)
             case Both(role, _):
-                return [f"{self._verb(role)} {self._listed(others)}" for others in self.involved(symbol, rows)]
+                return [self._meeting(role, others) for others in involved]
             case Imposed(name) if holds:
                 filler = self._render(_opposite(self._theory.counts[name].filler_expression))
-                return [f"must be {filler} for {self._listed(others)}" for others in self.involved(symbol, rows)]
-        partners = (self._listed(others) for others in self.involved(symbol, rows))
+                return [f"must be {filler} for {self._listed(others)}" for others in involved]
+        partners = map(self._listed, involved)
         return [
             f"matches the rule's body with {listed}" if listed else "matches the rule's body" for listed in partners
         ]
@@ -78,7 +81,7 @@ class Evidence:
             case Match(rule, variable) if found := observer.bindings.get(rule):
                 columns = np.array(list(found.rows.values()))[:, found.truth == Truth.TRUE]
                 source, target = np.tile(found.rows[variable][found.truth == Truth.TRUE], len(columns)), columns.ravel()
-        source, target = np.divmod(np.unique(source * len(self._scene) + self._partner[target]), len(self._scene))
+        source, target = observer.relations.distinct([(source, self._partner[target])])
         return source[source != target], target[source != target]
 
     def _pairs(self, role: Role) -> tuple[Array, Array]:
@@ -97,22 +100,29 @@ class Evidence:
         bounds = np.where(np.isinf(extent(self._scene, name)[1][rows]), "at least ", "")
         return [f"{label} {bound}{figure(x)}{UNITS.get(name, '')}" for bound, x in zip(bounds, values, strict=True)]
 
-    def _verb(self, role: Role) -> str:
-        name = self._ontology.name(role[0])
-        return f"is {name} of" if role[1] else _VERBS.get(role[0], name)
+    def _find_verb(self, role: Role, only_regions: bool = False) -> str:
+        roles = self._observer.relations.roles
+        if only_regions and role[0] == v.INTERSECTS:
+            return _VERBS[v.EC]
+        if not role[1]:
+            return _VERBS.get(role[0]) or self._ontology.name(role[0])
+        synonyms = [other for other in roles.above(role) if not other[1] and other in roles.below(role)]
+        return self._verb(synonyms[0]) if synonyms else f"is {self._ontology.name(role[0])} of"
 
-    def _filler(self, filler: object) -> str:
-        return (
-            "region"
-            if filler == v.THING
-            else self._render(filler)
-            if isinstance(filler, str)
-            else f"({self._render(filler)})"
-        )
+    def _meeting(self, role: Role, others: list[int]) -> str:
+        return f"{self._verb(role, max(others, default=0) < self._scene.region_count)} {self._listed(others)}"
+
+    def _too_few(self, least: int, filler: Expression) -> str:
+        if filler == v.THING:
+            return "no region" if least == 1 else f"fewer than {least} regions"
+        names = filler[1:] if filler[0] == "ObjectUnionOf" else [filler]
+        if all(isinstance(name, str) for name in names):
+            return f"{'no' if least == 1 else f'fewer than {least}'} {self._render(filler)}"
+        return f"{'nothing that is' if least == 1 else f'fewer than {least} that are'} {self._render(filler)}"
 
     def _listed(self, rows: list[int]) -> str:
-        named = [f"r{row + 1} ({self._class_names[self._scene.label[row]]})" for row in rows[:_NAMED_IN_A_MESSAGE]]
-        return ", ".join(named) + (f" and {len(rows) - len(named):,} more" if len(rows) > len(named) else "")
+        named = ", ".join([f"r{row + 1} ({self._class_names[row]})" for row in rows[:_NAMED_IN_A_MESSAGE]])
+        return named if len(rows) <= _NAMED_IN_A_MESSAGE else f"{named} and {len(rows) - _NAMED_IN_A_MESSAGE:,} more"
 
 
 def partners(scene: Scene) -> tuple[Array, Array]:
@@ -143,6 +153,5 @@ def summary_of(scene: Scene, ontology: Ontology, row: int) -> str:
     return ", ".join(words if np.isnan(certainty) else [*words, f"certainty {certainty:.2f}"])
 
 
-def _opposite(expression: object) -> object:
-    is_complement = isinstance(expression, tuple) and expression[0] == "ObjectComplementOf"
-    return expression[1] if isinstance(expression, tuple) and is_complement else ("ObjectComplementOf", expression)
+def _opposite(expression: Expression) -> Expression:
+    return expression[1] if expression[0] == "ObjectComplementOf" else ("ObjectComplementOf", expression)

@@ -3,12 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
-
 from kgseg.kg.cases import Clash
 from kgseg.kg.evidence import Evidence, partners
 from kgseg.kg.refinement import Refinement
-from kgseg.kg.restrictions import Imposed
 from kgseg.kg.rules import Rule
 from kgseg.kg.scene import Array, Kind, Scene
 from kgseg.kg.verdict import Finding
@@ -25,6 +22,8 @@ class Breach:
     messages: list[str]
     # True if the rule is a neighbour's: the row is caught between the demands of two.
     is_imposed: bool = False
+    # The rules that clash together with it, where only the region's ABox showed the clash.
+    with_rules: tuple[Rule, ...] = ()
 
 
 def breaches(refinement: Refinement) -> list[Breach]:
@@ -32,54 +31,54 @@ def breaches(refinement: Refinement) -> list[Breach]:
     found = []
     for case, case_rows in refinement.cases:
         for clash in case.clashes:
-            for rule, rows in _broken_rules(refinement, evidence, clash, case_rows):
-                involved = [evidence.involved(symbol, rows) for symbol in clash.observations]
-                phrases = [evidence.phrases(symbol, rows) for symbol in clash.observations]
-                others = [sorted({row for each in involved for row in each[i]}) for i in range(len(rows))]
-                messages = [" and ".join(dict.fromkeys(each[i] for each in phrases)) for i in range(len(rows))]
-                messages = [message or "its class alone breaks the rule" for message in messages]
+            for rule, rows in _broken_rules(refinement, clash, case_rows):
+                others, messages = _testimony(evidence, clash.observations, rows)
                 found.append(Breach(rule, rows, others, messages, clash.clauses[-1].rule is None))
     return found
 
 
 def as_findings(found: list[Breach], scene: Scene, class_names: list[str]) -> list[Finding]:
     """One finding for each region and rule name. What a layer feature or a contact breaks is told at its regions."""
-    merged: dict[tuple[int, str, str], tuple[list[int], list[str]]] = {}
-    owner, partner = partners(scene)
+    merged: dict[tuple[int, str, str], Finding] = {}
     for breach in found:
-        name, severity, kind = breach.rule.name, breach.rule.severity, scene.kind[breach.rows[0]]
-        for row, others, message in zip(breach.rows.tolist(), breach.others, breach.messages, strict=True):
-            told = [(row, others, message)]
-            if kind == Kind.CONTACT:
-                told = [(int(owner[row]), [int(partner[row])], f"its contact with r{partner[row] + 1} {message}")]
-            elif kind != Kind.REGION and (regions := [other for other in others if other < scene.region_count]):
-                told = [(region, [row], f"meets r{row + 1} ({class_names[scene.label[row]]})") for region in regions]
-            for at, involved, words in told:
-                all_involved, all_words = merged.setdefault((at, name, severity), ([], []))
-                all_involved += involved
-                all_words.append(words)
-    return [
-        Finding(row + 1, "owl", severity, name, tuple(o + 1 for o in sorted(set(others))), row + 1, _joined(words))
-        for (row, name, severity), (others, words) in sorted(merged.items())
-    ]
+        name, severity = breach.rule.name, breach.rule.severity
+        for row, others, message in _told_at_regions(breach, scene, class_names):
+            ids = tuple([other + 1 for other in others])
+            if earlier := merged.get((row, name, severity)):
+                ids = tuple(sorted({*earlier.others, *ids}))
+                message = "; ".join(dict.fromkeys([*earlier.message.split("; "), message]))
+            merged[row, name, severity] = Finding(row + 1, "owl", severity, name, ids, row + 1, message)
+    return [merged[key] for key in sorted(merged)]
 
 
-def _joined(messages: list[str]) -> str:
-    return messages[0] if len(messages) == 1 else "; ".join(dict.fromkeys(messages))
-
-
-def _broken_rules(
-    refinement: Refinement, evidence: Evidence, clash: Clash, rows: Array
-) -> Iterator[tuple[Rule, Array]]:
-    if rule := clash.clauses[-1].rule:
-        yield rule, rows
+def _told_at_regions(breach: Breach, scene: Scene, class_names: list[str]) -> Iterator[tuple[int, list[int], str]]:
+    testimony = zip(breach.rows.tolist(), breach.others, breach.messages, strict=True)
+    kind = scene.kind[breach.rows[0]]
+    if kind == Kind.REGION:
+        yield from testimony
         return
-    restrictions = refinement.theory.symbols.restrictions
-    symbol, imposed = next((s, r) for s in reversed(clash.observations) if isinstance(r := restrictions[s], Imposed))
-    neighbours = [involved[:1] for involved in evidence.involved(symbol, rows)]
-    left = np.ones(len(rows), bool)
-    for rule, demanding in refinement.demands[imposed.count]:
-        chosen = left & np.array([not first or first[0] in demanding for first in neighbours])
-        if chosen.any():
-            left &= ~chosen
-            yield rule, rows[chosen]
+    owner, partner = partners(scene)
+    for row, others, message in testimony:
+        if kind == Kind.CONTACT:
+            yield int(owner[row]), [int(partner[row])], f"its contact with r{partner[row] + 1} {message}"
+        elif regions := [other for other in others if other < scene.region_count]:
+            yield from ((region, [row], f"meets r{row + 1} ({class_names[scene.label[row]]})") for region in regions)
+        else:
+            yield row, others, message
+
+
+def _testimony(evidence: Evidence, observations: list[str], rows: Array) -> tuple[list[list[int]], list[str]]:
+    """For each row, the other rows that the observations involve, and the observations in words."""
+    if not observations:
+        return [[]] * len(rows), ["its class alone breaks the rule"] * len(rows)
+    involved = [evidence.involved(symbol, rows) for symbol in observations]
+    phrases = [evidence.phrases(symbol, rows, each) for symbol, each in zip(observations, involved, strict=True)]
+    if len(observations) == 1:
+        return involved[0], phrases[0]
+    others = [sorted(set().union(*each)) for each in zip(*involved, strict=True)]
+    return others, [" and ".join(dict.fromkeys(each)) for each in zip(*phrases, strict=True)]
+
+
+def _broken_rules(refinement: Refinement, clash: Clash, rows: Array) -> list[tuple[Rule, Array]]:
+    broken = clash.clauses[-1]
+    return [(broken.rule, rows)] if broken.rule else list(refinement.imposing(broken.demand, rows))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from kgseg.ontology.pellet import pellet
@@ -86,6 +87,7 @@ def _joined(head: str, formulas: Iterable[Formula], neutral: bool) -> Formula:
     return (head, *arguments) if len(arguments) > 1 else next(iter(arguments), neutral)
 
 
+@lru_cache(maxsize=50_000)
 def _term(formula: Formula) -> str:
     if isinstance(formula, str):
         return formula

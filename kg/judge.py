@@ -9,10 +9,10 @@ import numpy as np
 from kgseg.kg.abduction import explain_suspects
 from kgseg.kg.accounts import owl_accounts
 from kgseg.kg.blame import blamed
-from kgseg.kg.case_splits import hidden_breaches
+from kgseg.kg.case_splits import hidden_breaches, spared_rules
 from kgseg.kg.findings import Breach, as_findings, breaches
 from kgseg.kg.neighbourhoods import Neighbourhoods
-from kgseg.kg.refinement import Refinement
+from kgseg.kg.refinement import Refinement, mask_of
 from kgseg.kg.rules import compile_rules
 from kgseg.kg.scene import Array, Kind, Scene
 from kgseg.kg.theory import Theory
@@ -61,7 +61,10 @@ class Judge:
         self._theories: dict[object, Theory] = {}
 
     def judge(self, scene: Scene) -> Verdict:
-        hearing = self.hear(scene)
+        return self.verdict(self.hear(scene), scene)
+
+    def verdict(self, hearing: Hearing, scene: Scene) -> Verdict:
+        """What a hearing of the scene comes to."""
         refinement, heard = hearing.refinement, hearing.refinement.scene
         everyone = self.members(hearing)
         members = {name: rows[rows < len(scene)] for name, rows in everyone.items() if rows[0] < len(scene)}
@@ -83,38 +86,36 @@ class Judge:
     def hear(self, scene: Scene, with_case_splits: bool = True) -> Hearing:
         if self.site_terms & _ABOUT_CONTACTS and not (scene.kind == Kind.CONTACT).any():
             scene = scene.with_contacts()
-        refinement = Refinement(scene, self.theory(scene.classes, scene.legend_size))
+        theory = self.theory(scene.classes, scene.legend_size)
+        refinement = Refinement(scene, theory)
         found = breaches(refinement)
-        return Hearing(refinement, found + (hidden_breaches(refinement, found) if with_case_splits else []))
+        hidden = hidden_breaches(refinement, found) if with_case_splits else []
+        if own := [breach for breach in hidden if not breach.is_imposed]:
+            # What was inferred from those rules must not reach the neighbours, so begin again without it.
+            refinement = Refinement(scene, theory, spared_rules(own, len(scene)))
+            found = breaches(refinement) + own
+            hidden = hidden_breaches(refinement, found)
+        return Hearing(refinement, found + hidden)
 
     def theory(self, classes: tuple[str, ...], legend_size: int) -> Theory:
         if (classes, legend_size) not in self._theories:
-            self._theories[classes, legend_size] = Theory(self.ontology, self.book, self._above, classes, legend_size)
+            self._theories[classes, legend_size] = Theory(
+                self.ontology, self.book, self._above, classes, legend_size, self._unsatisfiable
+            )
         return self._theories[classes, legend_size]
 
     def members(self, hearing: Hearing) -> dict[str, Array]:
         """The rows in each class that has any."""
         refinement, found = hearing.refinement, defaultdict(list)
-        theory, is_sound = refinement.theory, np.ones(len(refinement.scene), bool)
-        for breach in hearing.breaches:
-            is_sound[breach.rows] = False
+        theory = refinement.theory
         for label, rows in refinement.rows.items():
-            always = {theory.symbols.classes[symbol] for symbol, value in theory.fixed[label].items() if value}
-            for name in always:
-                found[name].append(rows)
-            # What follows from a class only by way of its constraints holds of those that break none.
-            for name in self._above.get(theory.classes[label], always) - always:
-                found[name].append(rows[is_sound[rows]])
+            for symbol in (symbol for symbol, holds in theory.fixed[label].items() if holds):
+                found[theory.symbols.classes[symbol]].append(rows)
         for case, rows in refinement.cases:
             for symbol in case.classes:
                 found[theory.symbols.classes[symbol]].append(rows)
-        members = {}
-        for name, groups in sorted(found.items()):
-            is_member = np.zeros(len(is_sound), bool)
-            is_member[np.concatenate(groups)] = True
-            if is_member.any():
-                members[name] = np.flatnonzero(is_member).astype(np.int32)
-        return members
+        masks = {name: mask_of(np.concatenate(found[name]), len(refinement.scene)) for name in sorted(found)}
+        return {name: np.flatnonzero(mask).astype(np.int32) for name, mask in masks.items()}
 
     def _warnings(self) -> list[str]:
         warnings = [*self.ontology.warnings, *(f"{message}." for message in self.ontology.misspellings().values())]

@@ -13,18 +13,34 @@ from kgseg.kg.formulas import symbols
 from kgseg.kg.refinement import Refinement
 from kgseg.kg.restrictions import Both, Count, Match, Value
 from kgseg.kg.rules import Rule
-from kgseg.kg.scene import Kind
+from kgseg.kg.scene import Array, Kind
 from kgseg.kg.truth import Truth
 from kgseg.ontology import vocabulary as v
-from kgseg.ontology.model import Expression, signature
+from kgseg.ontology.functional import write
+from kgseg.ontology.model import Expression
 from kgseg.ontology.numbers import DECIMAL, plain
+from kgseg.ontology.pellet import RefusalError, pellet
 from kgseg.ontology.profile import decidable_axioms
-from kgseg.ontology.roles import Role, data_subproperties
+from kgseg.ontology.roles import Role, data_subproperties, role_of
 
 # What a map or a layer can show, as against shadows and whatever else the axioms call for.
 MAPPED = v.RUN + "Mapped"
-_LISTED = v.RUN + "Listed"
+_RULES_OF_A_SMALL_SITE = 20
 _CLASS_AXIOMS = ("SubClassOf", "EquivalentClasses", "DisjointClasses", "DisjointUnion")
+
+
+class TooHardError(Exception):
+    """Pellet gave no answer about an ABox in the time allowed."""
+
+
+def is_consistent(axioms: list[Expression], seconds: float) -> bool:
+    try:
+        answer = pellet().ask("is_consistent_within", sorted(set(map(write, axioms))), seconds)
+    except RefusalError:
+        raise TooHardError from None
+    if answer is None:
+        raise TooHardError
+    return bool(answer)
 
 
 class Neighbourhoods:
@@ -34,6 +50,7 @@ class Neighbourhoods:
         self._refinement, self._observer = refinement, refinement.observer
         self._theory, self._scene = refinement.theory, refinement.scene
         self._extent = cache(partial(extent, self._scene))
+        self._is_cut = cache(self._observer.is_cut)
         self.exempt: dict[int, set[Rule]] = defaultdict(set)
         for breach in breaches:
             for row in () if breach.is_imposed else breach.rows.tolist():
@@ -51,7 +68,10 @@ class Neighbourhoods:
         stated |= {s for rule in self.broken for s in symbols(self._theory.formulas[rule])}
         stated |= set(symbols(*self._theory.fillers))
         self._stated = {s: restrictions[s] for s in restrictions if s in stated}
-        self._roles = sorted({(v.EC, False), *(r.role for r in self._stated.values() if isinstance(r, Count | Both))})
+        roles = {(v.EC, False), *(r.role for r in self._stated.values() if isinstance(r, Count | Both))}
+        # A relation that no map shows is bounded by the wider ones that it does.
+        wider = {other for role in roles if not self._observer.is_shown(role) for other in self._wider(role)}
+        self._roles = sorted(roles | set(filter(self._observer.is_shown, wider)))
 
     def neighbours(self, row: int) -> dict[int, list[Role]]:
         found = defaultdict(list)
@@ -62,15 +82,22 @@ class Neighbourhoods:
 
     def profile(self, row: int) -> tuple[object, ...]:
         """All that the rules can tell of a row."""
-        return (int(self._scene.label[row]), *(int(self._observer.truth(symbol)[row]) for symbol in self._stated))
+        return self._profiles[row].tobytes(), frozenset(self.exempt.get(row, ()))
 
-    def axioms(self, rows: list[int], spared: Collection[Rule] = (), guard_all: bool = False) -> list[Expression]:
-        """The ontology and a separate ABox for each row, which is spared what it breaks and these rules too."""
-        guarded = [r for r in self._theory.book.rules if r in self.broken or (guard_all and not r.axiom.is_core)]
-        axioms = self.terminology(guarded)
-        for row in rows:
-            axioms += self.assertions(row, guarded, {*spared, *self.exempt.get(row, ())}, f"_{row + 1}")
-        return axioms
+    def open_rules(self, row: int) -> list[Rule]:
+        """The rules worth trying on the row's ABox: all of a small site's, else those that it leaves open."""
+        rules = self._theory.book.rules
+        if sum(not rule.axiom.is_core for rule in rules) <= _RULES_OF_A_SMALL_SITE:
+            return rules
+        cases = [case for case in self._refinement.cases_of(row) if any(t.is_open for t in case.observed.values())]
+        involved = {clause.rule for case in cases for clause in case.kept}
+        return [rule for rule in rules if rule in involved]
+
+    def trial(self, row: int, rules: list[Rule], spared: set[Rule], alone: bool) -> list[Expression]:
+        """These rules and the ABox of a row that is spared some. `alone`, its neighbours are spared the site's."""
+        guarded = [rule for rule in rules if rule in self.broken or not rule.axiom.is_core]
+        axioms = self._background + [self.rule_axiom(rule, rule in guarded) for rule in rules]
+        return axioms + self.assertions(row, guarded, spared | self.exempt.get(row, set()), alone=alone)
 
     def terminology(self, guarded: list[Rule]) -> list[Expression]:
         return self._background + [self.rule_axiom(rule, rule in guarded) for rule in self._theory.book.rules]
@@ -83,7 +110,13 @@ class Neighbourhoods:
         return ("SubClassOf", ("ObjectIntersectionOf", sub, *conditions) if conditions else sub, sup)
 
     def assertions(
-        self, row: int, guarded: list[Rule], spared: Collection[Rule], suffix: str = "", with_repeats: bool = False
+        self,
+        row: int,
+        guarded: list[Rule],
+        spared: Collection[Rule],
+        suffix: str = "",
+        with_repeats: bool = False,
+        alone: bool = False,
     ) -> list[Expression]:
         def name(other: int) -> str:
             return f"{v.RUN}r{other + 1}{suffix}"
@@ -91,12 +124,12 @@ class Neighbourhoods:
         neighbours = self.neighbours(row) if with_repeats else self._representatives(row)
         axioms: list[Expression] = []
         for member in dict.fromkeys((row, *neighbours)):
-            free = spared if member == row else self.exempt.get(member, ())
-            types = [
-                *self._description(member, member == row),
-                *(binding(rule) for rule in guarded if rule not in free),
-            ]
-            axioms += [("ClassAssertion", concept, name(member)) for concept in (_LISTED, *types)]
+            free = spared if member == row else guarded if alone else self.exempt.get(member, ())
+            types = [*self._description(member), *(binding(rule) for rule in guarded if rule not in free)]
+            if member != row:
+                # A neighbour's own relations are not in this ABox, so it brings along what they imply.
+                types += self._fillers(member) + ([] if alone else self._demands(member))
+            axioms += [("ClassAssertion", concept, name(member)) for concept in types]
             axioms += self._measurements(member, name(member))
         for other, roles in neighbours.items():
             for iri, is_inverse in roles:
@@ -105,16 +138,21 @@ class Neighbourhoods:
         if len(everyone := dict.fromkeys((row, *neighbours))) > 1:
             axioms.append(("DifferentIndividuals", *map(name, everyone)))
         for role in self._roles:
-            listed = [name(other) for other, roles in neighbours.items() if role in roles]
-            allowed = [("ObjectOneOf", *listed)] * bool(listed)
-            if self._observer.is_closed(Count(1, role, True, None)) and not self._observer.is_cut(role)[row]:
-                closure = _union([*allowed, ("ObjectComplementOf", MAPPED)])
+            if self._observer.is_closed(Count(1, role, True, None)) and not self._is_cut(role)[row]:
+                listed, others = [n for n, roles in neighbours.items() if role in roles], ("ObjectComplementOf", MAPPED)
+            elif guarded and self._observer.is_shown(role):
+                listed, others = list(everyone), _joined("ObjectIntersectionOf", list(map(binding, guarded)))
             else:
-                unseen = ("ObjectIntersectionOf", v.THING, ("ObjectComplementOf", _LISTED), *map(binding, guarded))
-                closure = _union([*allowed, unseen]) if self._observer.is_shown(role) and guarded else v.THING
-            if closure != v.THING:
-                axioms.append(("ClassAssertion", ("ObjectAllValuesFrom", _expression(role), closure), name(row)))
+                continue
+            allowed = _joined("ObjectUnionOf", [("ObjectOneOf", *map(name, listed))] * bool(listed) + [others])
+            axioms.append(("ClassAssertion", ("ObjectAllValuesFrom", _expression(role), allowed), name(row)))
         return axioms
+
+    @cached_property
+    def _profiles(self) -> Array:
+        observer = self._observer
+        known = (*map(observer.truth, self._stated), *observer.fillers.values(), *observer.demanding.values())
+        return np.stack([self._scene.label, *known], axis=1, dtype=np.int16)
 
     @cached_property
     def _background(self) -> list[Expression]:
@@ -150,29 +188,27 @@ class Neighbourhoods:
                 kept[other] = roles
         return kept
 
-    def _description(self, row: int, is_focus: bool) -> list[Expression]:
-        theory, observer = self._theory, self._observer
+    def _description(self, row: int) -> list[Expression]:
         is_shadow = self._scene.kind[row] == Kind.SHADOW
         types = [self._scene.classes[self._scene.label[row]], ("ObjectComplementOf", MAPPED) if is_shadow else MAPPED]
         for symbol, restriction in self._stated.items():
-            if (
-                isinstance(restriction, Match | Both)
-                and observer.truth(symbol)[row] == Truth.TRUE
-                and not _is_loop(restriction)
-            ):
+            if isinstance(restriction, Match | Both) and self._observer.truth(symbol)[row] == Truth.TRUE:
                 types.append(_marker(restriction))
-        if is_focus:
-            return types
-        # A neighbour's own relations are not in this ABox, so it brings along what they imply.
-        fixed = theory.fixed[self._scene.label[row]]
-        for symbol, count in theory.counts.items():
-            if (known := observer.fillers[count.filler][row]) and not set(symbols(count.filler)) <= fixed.keys():
+        return types
+
+    def _fillers(self, row: int) -> list[Expression]:
+        """What the row is known to satisfy or not, beyond what its class says."""
+        fixed, types = self._theory.fixed[self._scene.label[row]], []
+        for count in self._theory.counts.values():
+            if (known := self._observer.fillers[count.filler][row]) and not set(symbols(count.filler)) <= fixed.keys():
                 filler = self._relativised(count.filler_expression)
                 types.append(filler if known > 0 else ("ObjectComplementOf", filler))
-            if observer.demanding[symbol][row]:
-                forbidden = ("ObjectSomeValuesFrom", _expression(count.role), count.filler_expression)
-                types.append(("ObjectComplementOf", self._relativised(forbidden)))
         return types
+
+    def _demands(self, row: int) -> list[Expression]:
+        counts = [count for symbol, count in self._theory.counts.items() if self._observer.demanding[symbol][row]]
+        forbidden = [("ObjectSomeValuesFrom", _expression(count.role), count.filler_expression) for count in counts]
+        return [("ObjectComplementOf", self._relativised(concept)) for concept in forbidden]
 
     def _measurements(self, row: int, individual: str) -> list[Expression]:
         axioms: list[Expression] = []
@@ -183,13 +219,11 @@ class Neighbourhoods:
                 at_least = ("DatatypeRestriction", DECIMAL, v.XSD + "minInclusive", value)
                 bounded = ("ClassAssertion", ("DataSomeValuesFrom", name, at_least), individual)
                 axioms.append(bounded if np.isinf(greatest) else ("DataPropertyAssertion", name, individual, value))
-        # A field has whatever datatype the axioms give it, so it is stated by the ranges that it lies in.
+        # A flag or a field has whatever datatype the axioms give it, so it is stated by the ranges that it lies in.
         for symbol, field in self._stated.items():
-            if isinstance(field, Value) and field.property not in v.MEASUREMENTS:
-                concept = ("DataMinCardinality", field.least, field.property, field.range)
-                stated = {Truth.TRUE: concept, Truth.FALSE: ("ObjectComplementOf", concept)}
-                if concept := stated.get(self._observer.truth(symbol)[row], ()):
-                    axioms.append(("ClassAssertion", concept, individual))
+            truth = self._observer.truth(symbol)[row]
+            if isinstance(field, Value) and field.property not in v.MEASUREMENTS and truth <= Truth.TRUE:
+                axioms.append(_field_assertion(field, truth == Truth.TRUE, individual))
         return axioms
 
     def _relativised(self, expression: Expression) -> Expression:
@@ -201,28 +235,31 @@ class Neighbourhoods:
         head, *arguments = expression
         if not head.endswith(("ValuesFrom", "Cardinality")):
             parts = [self._relativised(argument) for argument in arguments]
-            return (head, *parts) if len(parts) > 1 or head == "ObjectComplementOf" else parts[0]
+            return (head, *parts) if head == "ObjectComplementOf" else _joined(head, parts)
         amount = arguments[:1] if head.endswith("Cardinality") else []
         role, filler = (*arguments[len(amount) :], v.THING)[:2]
         formula = self._theory.symbols.formula(filler)
-        role_is_shown = self._observer.is_shown((role, False) if isinstance(role, str) else (role[1], True))
-        is_narrower = any(self._observer.is_shown(wider) for wider in self._wider(role))
+        is_spatial = any(map(self._observer.is_shown, (role_of(role), *self._wider(role_of(role)))))
         filler = self._relativised(filler)
-        if (role_is_shown or is_narrower) and not self._theory.names_shadow(formula):
+        if is_spatial and not self._theory.names_shadow(formula):
             if head == "ObjectAllValuesFrom":
                 filler = ("ObjectUnionOf", filler, ("ObjectComplementOf", MAPPED))
             else:
                 filler = MAPPED if filler == v.THING else ("ObjectIntersectionOf", filler, MAPPED)
         return (head, *amount, role, filler)
 
-    def _wider(self, role: Expression) -> list[Role]:
-        if signature(role) & {v.DC, *v.OVERLAPS}:
-            return []
-        return self._observer.relations.roles.above((role, False) if isinstance(role, str) else (role[1], True))
+    def _wider(self, role: Role) -> list[Role]:
+        return [] if role[0] in (v.DC, *v.OVERLAPS) else self._observer.relations.roles.above(role)
 
 
 def binding(rule: Rule) -> str:
     return f"{v.RUN}BoundByRule_{_digest((rule.name, rule.sub, rule.sup))}"
+
+
+def _field_assertion(field: Value, holds: bool, individual: str) -> Expression:
+    some = ("DataSomeValuesFrom",) if field.least == 1 else ("DataMinCardinality", field.least)
+    concept = (*some, field.property, field.range)
+    return ("ClassAssertion", concept if holds else ("ObjectComplementOf", concept), individual)
 
 
 def _marker(restriction: Match | Both) -> str:
@@ -233,13 +270,9 @@ def _digest(item: object) -> str:
     return blake2b(repr(item).encode(), digest_size=4).hexdigest()
 
 
-def _is_loop(restriction: Match | Both) -> bool:
-    return isinstance(restriction, Both) and restriction.other is None
-
-
 def _expression(role: Role) -> Expression:
     return ("ObjectInverseOf", role[0]) if role[1] else role[0]
 
 
-def _union(members: list[Expression]) -> Expression:
-    return ("ObjectUnionOf", *members) if len(members) > 1 else members[0]
+def _joined(head: str, members: list[Expression]) -> Expression:
+    return (head, *members) if len(members) > 1 else members[0]

@@ -1,6 +1,6 @@
 """Each restriction, observed of every row at once as true, false or open. This counts; it concludes nothing."""
 
-from functools import cache
+from collections.abc import Collection
 
 import numpy as np
 
@@ -32,20 +32,36 @@ class Observer:
         self.bindings: dict[Expression, Bindings] = {}
         self.derived: dict[str, Array] = {}
         self._uncertain: dict[str, Mask] = {}
-        shown = [v.EC, v.ENCLOSED_BY, v.HAS_CONTACT, v.CONTACT_WITH, v.CAST_BY]
+        shown = [v.EC, v.ENCLOSED_BY, v.HAS_CONTACT, v.CONTACT_WITH, v.CAST_BY, *scene.links]
         self._shown = {*shown, *(v.OVERLAPS if (scene.kind == Kind.FEATURE).any() else ())}
-        self.truth = cache(self._truth)
-        self.refresh()
+        self._truths: dict[str, Array] = {}
+        self._asked_by_swrl = {
+            theory.symbols.formula(concept) for axiom in theory.book.swrl for concept in class_atoms(axiom.expression)
+        }
+        self._derive()
 
-    def refresh(self) -> None:
-        """Observe again, after `fillers` or `demanding` changed."""
-        self.truth.cache_clear()
-        while self.theory.book.swrl:
-            before = sum(map(len, self.derived.values()))
-            self._match_rules()
-            if sum(map(len, self.derived.values())) == before:
-                break
-            self.relations = Relations(self.theory.ontology, self.scene, self.derived)
+    def truth(self, symbol: str) -> Array:
+        """A `Truth` for every row."""
+        if symbol not in self._truths:
+            self._truths[symbol] = self._truth(symbol)
+        return self._truths[symbol]
+
+    def refresh(self, fillers: Collection[Formula], demanded: Collection[str]) -> set[str]:
+        """Observe again after these fillers and demands grew. Returns the symbols whose truth changed."""
+        restrictions = self.theory.symbols.restrictions
+        stale = {symbol for symbol, count in self.theory.counts.items() if count.filler in fillers}
+        stale |= {symbol for symbol, count in self.theory.imposed.items() if count in demanded}
+        if not self._asked_by_swrl.isdisjoint(fillers):
+            self._derive()
+            affected = (Match, Count, Both, Imposed) if self.derived else (Match,)
+            stale |= {symbol for symbol, restriction in restrictions.items() if isinstance(restriction, affected)}
+        before = {symbol: self._truths.pop(symbol) for symbol in stale & self._truths.keys()}
+        return {symbol for symbol, truth in before.items() if (self.truth(symbol) != truth).any()}
+
+    def imposed_on(self, count_symbol: str, demanding: Mask) -> Mask:
+        """The rows that may not satisfy the count's filler, because these rows forbid the count."""
+        count = self.theory.counts[count_symbol]
+        return self.relations.reaching(inverse(count.role), demanding) & self.candidates(count, -1)
 
     def is_shown(self, role: Role, _entered: frozenset[Role] = frozenset()) -> bool:
         """Whether the map, a layer or a rule says who is in this relation."""
@@ -90,15 +106,12 @@ class Observer:
                 truth[self.shared(role, other)[0]] = Truth.TRUE
                 return truth
             case Match(rule, variable) if found := self.bindings.get(rule):
-                # A body that does not hold demands nothing, so it matters only that FALSE is not concluded from.
-                truth = np.full(len(self.scene), Truth.CUT_SEEN_FALSE, np.int8)
+                truth = np.full(len(self.scene), Truth.NOT_MATCHED, np.int8)
                 for value in np.unique(found.truth)[::-1]:
                     truth[found.rows[variable][found.truth == value]] = value
                 return truth
             case Imposed(name):
-                count = self.theory.counts[name]
-                is_imposed = self.relations.reaching(inverse(count.role), self.demanding[name])
-                return (is_imposed & self.candidates(count, -1)).astype(np.int8)
+                return self.imposed_on(name, self.demanding[name]).astype(np.int8)
         return np.full(len(self.scene), Truth.UNOBSERVABLE, np.int8)
 
     def shared(self, role: Role, other: Role | None) -> tuple[Array, Array]:
@@ -126,11 +139,15 @@ class Observer:
         truth[self._has(count.least, count.role, self.candidates(count))] = Truth.TRUE
         return truth
 
-    def _has(self, least: int, role: Role, targets: Mask) -> Mask:
-        if least == 1 or self.relations.roles.chains_into(role):
-            return self.relations.reaching(role, targets)
+    def tally(self, role: Role, targets: Mask) -> Array:
+        """How many of the targets each row has the role to. Along a chain, only whether there is one is known."""
+        if self.relations.roles.chains_into(role):
+            return self.relations.reaching(role, targets).astype(int)
         source, target = self.relations.direct(role)
-        return np.bincount(source[targets[target]], minlength=len(self.scene)) >= least
+        return np.bincount(source[targets[target]], minlength=len(self.scene))
+
+    def _has(self, least: int, role: Role, targets: Mask) -> Mask:
+        return self.relations.reaching(role, targets) if least == 1 else self.tally(role, targets) >= least
 
     def _value(self, value: Value) -> Array:
         ontology = self.theory.ontology
@@ -138,12 +155,19 @@ class Observer:
         truths = [observe_range(self.scene, ontology, name, value.range) for name in names or [value.property]]
         if value.least > 1:
             # Measurements are single-valued, so there are no more values than columns.
-            return np.full(
-                len(self.scene), Truth.FALSE if 0 < len(names) < value.least else Truth.UNOBSERVABLE, np.int8
-            )
-        return np.where(np.any(np.equal(truths, Truth.TRUE), axis=0), Truth.TRUE, np.max(truths, axis=0)).astype(
-            np.int8
-        )
+            is_too_many = 0 < len(names) < value.least
+            return np.full(len(self.scene), Truth.FALSE if is_too_many else Truth.UNOBSERVABLE, np.int8)
+        in_any = np.any(np.equal(truths, Truth.TRUE), axis=0)
+        return np.where(in_any, Truth.TRUE, np.max(truths, axis=0)).astype(np.int8)
+
+    def _derive(self) -> None:
+        """Match the SWRL rules until they add no more pairs to any property."""
+        while self.theory.book.swrl:
+            before = sum(map(len, self.derived.values()))
+            self._match_rules()
+            if sum(map(len, self.derived.values())) == before:
+                break
+            self.relations = Relations(self.theory.ontology, self.scene, self.derived)
 
     def _match_rules(self) -> None:
         derived: dict[str, list[Array]] = {}

@@ -37,7 +37,7 @@ class Relations:
         key = tuple((i, back) for i, stated in enumerate(self._stated) for back in (0, 1) if (stated[0], back) in below)
         if key not in self._direct:
             ends = [(self._stated[i][1 + back], self._stated[i][2 - back]) for i, back in key]
-            self._direct[key] = self._distinct(ends)
+            self._direct[key] = self.distinct(ends)
         return self._direct[key]
 
     def reaching(self, role: Role, targets: Mask) -> Mask:
@@ -65,7 +65,7 @@ class Relations:
             before = sum(len(source) for source, _ in found.values())
             for r in needed:
                 chained = [self._composed([found[s] for s in steps], role) for steps in self.roles.chains_into(r)]
-                found[r] = self._distinct([found[r], *chained])
+                found[r] = self.distinct([found[r], *chained])
             if sum(len(source) for source, _ in found.values()) == before:
                 return found[role]
 
@@ -113,10 +113,10 @@ class Relations:
         source, middle = steps[0]
         for next_source, next_target in steps[1:]:
             left, right = join(middle, next_source, f"The property {self._ontology.name(role[0])}")
-            source, middle = self._distinct([(source[left], next_target[right])])
+            source, middle = self.distinct([(source[left], next_target[right])])
         return source, middle
 
-    def _distinct(self, groups: list[tuple[Array, Array]]) -> tuple[Array, Array]:
+    def distinct(self, groups: list[tuple[Array, Array]]) -> tuple[Array, Array]:
         codes = [source.astype(np.int64) * self._size + target for source, target in groups]
         ordered = np.sort(np.concatenate([np.empty(0, np.int64), *codes]))
         return np.divmod(ordered[np.diff(ordered, prepend=-1) != 0], max(self._size, 1))

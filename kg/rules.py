@@ -157,7 +157,7 @@ def _purpose(axiom: Axiom, sub: Expression, sup: Expression, defined: set[str]) 
     if axiom.expression[0] == "EquivalentClasses":
         is_hierarchy = is_boolean and not (signature(sup) & defined)
         return Purpose.TAXONOMY if is_hierarchy else Purpose.DEFINITION
-    if is_boolean and sup != v.NOTHING and not axiom.severity and not (signature(axiom.expression) & defined):
+    if is_boolean and sup != v.NOTHING and not axiom.severity and not (signature(("", sub, sup)) & defined):
         return Purpose.TAXONOMY
     classifies = isinstance(sup, str) and sup != v.NOTHING and not isinstance(sub, str)
     return Purpose.INFERENCE if classifies else Purpose.CONSTRAINT

@@ -1,7 +1,9 @@
 """The rules as they bear on each class of a legend, split into groups that can be decided apart."""
 
 from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from enum import IntEnum
 from functools import cached_property
 from itertools import combinations
 
@@ -16,13 +18,32 @@ from kgseg.ontology.model import Expression, Ontology
 from kgseg.ontology.pellet import pellet
 
 
+class Stage(IntEnum):
+    """Classes are inferred from the safest rules first, so that none rests on a rule that turns out broken."""
+
+    DEFINITIONS = 0
+    SUFFICIENT_CONDITIONS = 1
+    CONSTRAINTS = 2
+    NEIGHBOURS_DEMANDS = 3
+
+
 @dataclass(frozen=True, eq=False)
 class Clause:
     """What is left of a rule once the region's class is put in. With no rule, it is a neighbour's demand."""
 
     rule: Rule | None
     formula: Formula
-    is_constraint: bool = True
+    stage: Stage
+    # The symbol that says whether a neighbour makes this demand.
+    demand: str = ""
+
+    @property
+    def is_constraint(self) -> bool:
+        return self.stage >= Stage.CONSTRAINTS
+
+    @property
+    def is_core(self) -> bool:
+        return self.rule is not None and self.rule.axiom.is_core
 
 
 @dataclass(eq=False)
@@ -33,8 +54,15 @@ class Group:
     taxonomy: list[Formula] = field(default_factory=list)
     # The fillers that neighbours ask about, each with what is left of it.
     fillers: dict[Formula, Formula] = field(default_factory=dict)
+    # Classes that follow from the region's own class by way of constraints, so only if it breaks none.
+    expected: list[str] = field(default_factory=list)
     restrictions: list[str] = field(default_factory=list)
     classes: list[str] = field(default_factory=list)
+
+    def last_stage_until(self, stage: Stage) -> Stage:
+        """The earliest stage at which the group already has all that it has at this one."""
+        stages = [clause.stage for clause in self.clauses] + [Stage.CONSTRAINTS] * bool(self.expected)
+        return max((earlier for earlier in stages if earlier <= stage), default=Stage.DEFINITIONS)
 
 
 class Theory:
@@ -47,7 +75,9 @@ class Theory:
         above: dict[str, set[str]],
         classes: tuple[str, ...],
         legend_size: int,
+        unsatisfiable: Collection[str] = (),
     ) -> None:
+        self.unsatisfiable = unsatisfiable
         self.ontology, self.book, self.above = ontology, book, above
         self.classes, self.legend_size = classes, legend_size
         self.symbols = Symbols()
@@ -84,9 +114,13 @@ class Theory:
 
     def applies_to(self, rule: Rule, label: int) -> bool:
         """A constraint that names no class is about regions, not about layer features, shadows and contacts."""
-        return (
-            label < self.legend_size or rule.purpose != Purpose.CONSTRAINT or set(rule.scope[1:]) - {v.THING} != set()
-        )
+        names_a_class = any(name != v.THING for name in rule.scope[1:])
+        return label < self.legend_size or rule.purpose != Purpose.CONSTRAINT or names_a_class
+
+    def constrains(self, rule: Rule, labels: Iterable[int]) -> bool:
+        """Whether a member of one of these classes could break the rule, rather than just be classified by it."""
+        clauses = (clause for label in labels for group in self.groups(label) for clause in group.clauses)
+        return rule.purpose == Purpose.CONSTRAINT or any(c.rule is rule and c.is_constraint for c in clauses)
 
     def groups(self, label: int) -> list[Group]:
         if label not in self._groups:
@@ -112,34 +146,50 @@ class Theory:
         return fixed
 
     def _grouped(self, label: int) -> list[Group]:
-        fixed = self.fixed[label]
-        pieces = []
-        for rule, whole in self.formulas.items():
-            if (formula := substituted(whole, fixed)) is True or not self.applies_to(rule, label):
-                continue
-            infers = any(symbol in self.symbols.classes for symbol in symbols(formula))
-            clause = Clause(rule, formula, rule.purpose == Purpose.CONSTRAINT or not infers)
-            pieces.append((formula, Group(taxonomy=[formula]) if rule.purpose == Purpose.TAXONOMY else Group([clause])))
-        for symbol, count in self.imposed.items():
-            if not isinstance(filler := substituted(self.counts[count].filler, fixed), bool):
-                formula = implication(symbol, negation(filler))
-                pieces.append((formula, Group([Clause(None, formula)])))
-        for whole in self.fillers:
-            if not isinstance(filler := substituted(whole, fixed), bool):
-                pieces.append((filler, Group(fillers={whole: filler})))
-
-        groups: dict[object, Group] = defaultdict(Group)
+        pieces = list(self._pieces(label))
+        groups: dict[int, Group] = defaultdict(Group)
         for key, (formula, piece) in zip(_components([symbols(f) for f, _ in pieces]), pieces, strict=True):
             group = groups[key]
             group.clauses += piece.clauses
             group.taxonomy += piece.taxonomy
             group.fillers |= piece.fillers
+            group.expected += piece.expected
             for symbol in symbols(formula):
                 kind = group.classes if symbol in self.symbols.classes else group.restrictions
-                kind += [symbol] * (symbol not in kind)
+                if symbol not in kind:
+                    kind.append(symbol)
         for group in groups.values():
-            group.clauses.sort(key=lambda clause: (clause.rule is None, clause.is_constraint))
-        return [group for group in groups.values() if group.clauses or group.fillers]
+            group.clauses.sort(key=lambda clause: clause.stage)
+        return [group for group in groups.values() if group.clauses or group.fillers or group.expected]
+
+    def _pieces(self, label: int) -> Iterator[tuple[Formula, Group]]:
+        """Each formula that the class leaves open, as a group of its own."""
+        fixed = self.fixed[label]
+        for rule, whole in self.formulas.items():
+            if (formula := substituted(whole, fixed)) is True or not self.applies_to(rule, label):
+                continue
+            if rule.purpose == Purpose.TAXONOMY:
+                yield formula, Group(taxonomy=[formula])
+            else:
+                yield formula, Group([Clause(rule, formula, self._stage(rule, formula, fixed))])
+        for symbol, count in self.imposed.items():
+            if not isinstance(filler := substituted(self.counts[count].filler, fixed), bool):
+                formula = implication(symbol, negation(filler))
+                yield formula, Group([Clause(None, formula, Stage.NEIGHBOURS_DEMANDS, symbol)])
+        for whole in self.fillers:
+            if not isinstance(filler := substituted(whole, fixed), bool):
+                yield filler, Group(fillers={whole: filler})
+        for iri in sorted(self.above.get(self.classes[label], ())):
+            if (symbol := self.symbols.of(iri)) not in fixed:
+                yield symbol, Group(expected=[symbol])
+
+    def _stage(self, rule: Rule, formula: Formula, fixed: dict[str, bool]) -> Stage:
+        """A rule that has no class left to put a region in can only be kept or broken, like a constraint."""
+        if rule.purpose == Purpose.INFERENCE and substituted(self.symbols.formula(rule.sup), fixed) is not False:
+            return Stage.SUFFICIENT_CONDITIONS
+        if rule.purpose == Purpose.DEFINITION and any(symbol in self.symbols.classes for symbol in symbols(formula)):
+            return Stage.DEFINITIONS
+        return Stage.CONSTRAINTS
 
 
 def _components(symbol_lists: list[list[str]]) -> list[int]:

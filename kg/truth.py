@@ -10,11 +10,12 @@ class Truth(IntEnum):
     TRUE = 1
     CUT_SEEN_FALSE = 2
     CUT_SEEN_TRUE = 3
-    UNSEEN_RELATION = 4
-    UNSEEN_SHADOW = 5
-    OPEN_CLASS = 6
-    NOT_MEASURED = 7
-    UNOBSERVABLE = 8
+    NOT_MATCHED = 4
+    UNSEEN_RELATION = 5
+    UNSEEN_SHADOW = 6
+    OPEN_CLASS = 7
+    NOT_MEASURED = 8
+    UNOBSERVABLE = 9
 
     @property
     def is_open(self) -> bool:
@@ -32,6 +33,7 @@ class Truth(IntEnum):
 _REASONS = {
     Truth.CUT_SEEN_FALSE: "cut by the map's edge or nodata",
     Truth.CUT_SEEN_TRUE: "cut by the map's edge or nodata",
+    Truth.NOT_MATCHED: "a SWRL rule that does not fire refutes nothing",
     Truth.UNSEEN_RELATION: "the relation is not one that the map or a layer shows",
     Truth.UNSEEN_SHADOW: "a shadow that was not seen refutes nothing",
     Truth.OPEN_CLASS: "a neighbour's class leaves it open",

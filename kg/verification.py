@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgseg.kg.judge import Hearing
-from kgseg.kg.neighbourhoods import Neighbourhoods
+from kgseg.kg.neighbourhoods import Neighbourhoods, TooHardError, is_consistent
 from kgseg.kg.rules import Rule
-from kgseg.ontology.pellet import pellet
+
+SECONDS_PER_ABOX = 3.0
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,8 @@ class Verification:
     checked: int
     inconsistent: int
     differences: list[str]
+    # Sampled regions that are not among those checked, since Pellet ran out of time on their ABoxes.
+    too_hard: int = 0
 
 
 def verify(hearing: Hearing, sample_size: int, seed: int = 0) -> Verification:
@@ -27,19 +30,28 @@ def verify(hearing: Hearing, sample_size: int, seed: int = 0) -> Verification:
     shuffled = np.random.default_rng(seed).permutation(scene.region_count).tolist()
     flagged = [row for row in shuffled if aboxes.exempt.get(row) or row in caught]
     sample = list(dict.fromkeys(flagged[: (sample_size + 1) // 2] + shuffled))[:sample_size]
-    differences = []
+    checked, differences = set(), []
     for row in sample:
-        broken = sorted(aboxes.exempt.get(row, ()), key=lambda rule: rule.text)
-        if _is_consistent(aboxes, row, set(broken)) == (row in caught):
-            said = "to be caught between its neighbours' rules" if row in caught else "to break no other rule"
-            differences.append(f"r{row + 1} was said {said}, and Pellet on its ABox disagrees")
-        differences += [
-            f"r{row + 1} was said to break '{rule.name}', and Pellet on its ABox finds no clash"
-            for rule in broken
-            if _is_consistent(aboxes, row, set(broken) - {rule})
-        ]
-    return Verification(len(sample), len(set(sample) & set(flagged)), differences)
+        try:
+            differences += _differences(aboxes, row, row in caught)
+        except TooHardError:
+            continue
+        checked.add(row)
+    return Verification(len(checked), len(checked & set(flagged)), differences, len(sample) - len(checked))
 
 
-def _is_consistent(aboxes: Neighbourhoods, row: int, spared: set[Rule]) -> bool:
-    return pellet().is_consistent(aboxes.terminology(aboxes.broken) + aboxes.assertions(row, aboxes.broken, spared))
+def _differences(aboxes: Neighbourhoods, row: int, is_caught: bool) -> list[str]:
+    def clashes(spared: set[Rule]) -> bool:
+        abox = aboxes.terminology(aboxes.broken) + aboxes.assertions(row, aboxes.broken, spared)
+        return not is_consistent(abox, SECONDS_PER_ABOX)
+
+    broken = aboxes.exempt.get(row, set())
+    differences = [
+        f"r{row + 1} was said to break '{rule.name}', and Pellet on its ABox finds no clash"
+        for rule in sorted(broken, key=lambda rule: rule.text)
+        if not clashes(broken - {rule})
+    ]
+    if clashes(broken) != is_caught:
+        said = "to be caught between its neighbours' rules" if is_caught else "to break no other rule"
+        differences.append(f"r{row + 1} was said {said}, and Pellet on its ABox disagrees")
+    return differences

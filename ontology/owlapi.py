@@ -68,6 +68,16 @@ def is_consistent(axioms: list[str]) -> bool:
     return _is_consistent(_reasoner(tuple(axioms)))
 
 
+def is_consistent_within(axioms: list[str], seconds: float) -> bool | None:
+    """None if Pellet runs out of time."""
+    reasoner = _pellet(_ontology((*axioms, _CANARY_AXIOM)))
+    reasoner.getKB().timers.createTimer("complete").setTimeout(round(seconds * 1000))
+    try:
+        return _is_consistent(reasoner)
+    except _java(_OWLAPI + "reasoner.TimeOutException"):
+        return None
+
+
 def classify(axioms: list[str], classes: list[str], with_disjoint: bool) -> dict[str, dict[str, list[str]] | None]:
     """For each class, its superclasses and on request its disjoint classes; None if it is unsatisfiable."""
     reasoner = _reasoner(tuple(axioms))
