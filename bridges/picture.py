@@ -12,24 +12,11 @@ from matplotlib.patches import Patch
 
 from kgseg.bridges.channels import CHANNEL_NAMES
 from kgseg.bridges.rasters import read_image
+from kgseg.kg.colors import CHANNEL_KEYS, SEVERITY_COLORS, Key
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array
 from kgseg.ontology.legend import Legend
 
-# A value's name and colour.
-Key = Mapping[int, tuple[str, str]]
-
-SEVERITY_COLORS = {"violation": "#D7191C", "warning": "#F29E1F"}
-CHANNEL_KEYS: dict[str, Key] = {
-    "shadow": {-1: ("not shadow", "#FBF3D5"), 0: ("no opinion", "#C4C7CF"), 1: ("shadow", "#232946")},
-    "elevation": {
-        -1: ("uncertain", "#D9D9D9"),
-        0: ("low", "#EDF6E5"),
-        1: ("medium", "#74C0B4"),
-        2: ("high", "#225EA8"),
-    },
-    "inconsistency": {0: ("consistent", "#F2F2F2"), 1: ("blamed", SEVERITY_COLORS["violation"])},
-}
 NAMED_VIOLATIONS = 12
 
 
@@ -63,7 +50,8 @@ def _draw_findings(axes: Axes, run: Run, image: Array, region_ids: Array) -> Non
     """Blamed regions on a pale image, ringed because many are specks."""
     axes.imshow(image.mean(axis=0), cmap="gray", vmin=-200, vmax=230)
     key = {}
-    for severity, color in reversed(SEVERITY_COLORS.items()):
+    for severity in ("warning", "violation"):
+        color = SEVERITY_COLORS[severity]
         blames = [finding.blame for finding in run.verdict.findings if finding.severity == severity]
         blamed = np.unique(np.array([region for region in blames if region <= run.scene.region_count], int))
         overlay = np.zeros((*region_ids.shape, 4))

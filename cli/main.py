@@ -15,6 +15,7 @@ from kgseg.cli.learning import evaluate, predict, train
 from kgseg.cli.query import query
 from kgseg.cli.reason import reason
 from kgseg.cli.repair import repair
+from kgseg.cli.serve import report, serve
 from kgseg.cli.start import doctor, init
 from kgseg.ontology.errors import InputError
 
@@ -34,6 +35,8 @@ for command in (
     check,
     export,
     query,
+    serve,
+    report,
     audit,
     suggest,
     repair,

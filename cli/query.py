@@ -3,14 +3,13 @@
 import signal
 import sys
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from kgseg.cli.console import err, print_table, warn
 from kgseg.cli.options import RunFolder
-from kgseg.cli.project import FILE_NAME
+from kgseg.cli.project import query_folders
 
 # Beyond this, laying a table out to fit the terminal takes longer than the query.
 _MOST_ROWS_TO_FIT = 300
@@ -37,8 +36,7 @@ def query(
     from kgseg.kg.named_queries import named_queries, summary_of
     from kgseg.kg.sparql_results import numeric_variables, readable_rows, write_answer
 
-    project = next((folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / FILE_NAME).is_file()), Path())
-    folders = [project / "queries"]
+    folders = query_folders()
     if text is None:
         print_table(("query", "gives"), [(name, summary_of(path)) for name, path in named_queries(folders).items()])
         return

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from kgseg.kg import ground
+from kgseg.kg import ground, qgis_styles
 from kgseg.kg.geojson import write_geojson
 from kgseg.kg.graph import CONTACT_VALUES, Graph, is_measured
 from kgseg.kg.scene import Array, Kind
@@ -16,7 +16,7 @@ from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.model import local_name
 
-_LAYERS = {"regions": Kind.REGION, "shadows": Kind.SHADOW, "features": Kind.FEATURE}
+LAYERS = {"regions": Kind.REGION, "shadows": Kind.SHADOW, "features": Kind.FEATURE}
 
 
 def write_geopackage(graph: Graph, path: Path) -> list[str]:
@@ -25,10 +25,10 @@ def write_geopackage(graph: Graph, path: Path) -> list[str]:
 
     notes = _notes(graph)
     at_findings = np.array([finding.region - 1 for finding in graph.verdict.findings], int)
-    rows = {name: np.flatnonzero(graph.scene.kind == kind) for name, kind in _LAYERS.items()}
-    layers = {"regions": _table(graph, rows["regions"]), "findings": _findings(graph, at_findings)}
+    rows = {name: np.flatnonzero(graph.scene.kind == kind) for name, kind in LAYERS.items()}
+    layers = {"regions": attributes(graph, rows["regions"]), "findings": _findings(graph, at_findings)}
     layers |= {
-        name: _table(graph, rows[name]) for name in ("shadows", "features") if name == "shadows" or len(rows[name])
+        name: attributes(graph, rows[name]) for name in ("shadows", "features") if name == "shadows" or len(rows[name])
     }
     recorded = {key: graph.provenance.get(key) for key in ("inputs", "ontology", "model", "versions", "time")}
     for name, columns in layers.items():
@@ -50,6 +50,8 @@ def write_geopackage(graph: Graph, path: Path) -> list[str]:
                 # GIS releases from before 2024 warn about the 1.4 that GDAL now writes.
                 dataset_options={"VERSION": "1.3"},
             )
+    styles = qgis_styles.style_table(graph, list(layers))
+    write(path, None, list(styles.values()), list(styles), layer=qgis_styles.TABLE, driver="GPKG")
     return notes
 
 
@@ -58,7 +60,7 @@ def write_feature_collection(graph: Graph, path: Path) -> list[str]:
     notes = _notes(graph)
     rows = np.flatnonzero(graph.geometries.exists)
     kinds = np.array([kind.name.lower() for kind in Kind], object)[graph.scene.kind[rows]]
-    columns = {name: column.tolist() for name, column in _table(graph, rows, {"kind": kinds}).items()}
+    columns = {name: column.tolist() for name, column in attributes(graph, rows, {"kind": kinds}).items()}
     properties = (dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True))
     with path.open("w", encoding="utf-8") as stream:
         write_geojson(stream, graph.geometries.published(rows), properties)
@@ -85,7 +87,7 @@ def _in_one_crs(graph: Graph, rows: Array) -> Array:
     return shapes
 
 
-def _table(graph: Graph, rows: Array, first: dict[str, Array] | None = None) -> dict[str, Array]:
+def attributes(graph: Graph, rows: Array, first: dict[str, Array] | None = None) -> dict[str, Array]:
     """What is known of these rows. Values are named as in the graph."""
     scene, open_findings = graph.scene, [finding for finding in graph.verdict.findings if not finding.accepted]
     worst, rules = np.full(len(scene), len(SEVERITIES)), np.full(len(scene), None, object)

@@ -41,6 +41,10 @@ class Legend:
         return tuple(numbers[index] if index in numbers else next(free) for index in range(len(self.classes)))
 
     @property
+    def colors_by_class(self) -> dict[str, str]:
+        return dict(zip(self.classes, self.colors, strict=True))
+
+    @property
     def mask_colors(self) -> tuple[str, ...]:
         """The colour that stands for each class in a mask: its first colour value, else the colour it is shown in."""
         listed = {index: str(value) for value, index in reversed(self.values.items()) if is_color(value)}
@@ -61,11 +65,13 @@ def read_legend(source: str | Path, ontology: Ontology) -> Legend:
     if not rows_by_class:
         raise InputError(f"{source} names no class. Add a row such as: 1,oc:Building")
     names = (_name(rows) or ontology.name(iri) for iri, rows in rows_by_class.items())
-    colors = (
-        _color(rows) or _hex(ontology.annotation(iri, COLOR) or "") or _palette_color(index)
-        for index, (iri, rows) in enumerate(rows_by_class.items())
-    )
+    colors = (class_color(iri, at, ontology, _color(rows)) for at, (iri, rows) in enumerate(rows_by_class.items()))
     return Legend(str(source), tuple(rows_by_class), tuple(names), tuple(colors), values)
+
+
+def class_color(iri: str, index: int, ontology: Ontology, chosen: str = "") -> str:
+    """As #RRGGBB: the chosen colour, else the class's oc:color, else the palette's at that index."""
+    return _hex(chosen) or _hex(ontology.annotation(iri, COLOR) or "") or _palette_color(index)
 
 
 def write_legend(legend: Legend, path: Path) -> None:

@@ -1,0 +1,1 @@
+"""`kgseg report`: a run or a model as one HTML file."""
