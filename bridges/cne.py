@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,12 +15,12 @@ from kgseg.bridges.cne_pictures import draw_pictures
 from kgseg.bridges.cne_rasters import paint_rasters
 from kgseg.bridges.cne_study import Sampling, Study, label_tiles, study
 from kgseg.bridges.cover_sources import CoverSource, Maps, Predictions
+from kgseg.bridges.files import split_layer
 from kgseg.bridges.layouts import is_anthroprotect
 from kgseg.bridges.model_knowledge import read_knowledge, reading_model
 from kgseg.bridges.protection import Protection, read_protection
 from kgseg.bridges.reason import provenance_of, with_matching_builtins
 from kgseg.bridges.tiling import Tiling
-from kgseg.bridges.vectors import split_layer
 from kgseg.kg.answers import recall_answers, save_answers
 from kgseg.kg.blame import blamed
 from kgseg.kg.cne_table import Report, pattern_rows, save_report
@@ -145,7 +146,7 @@ def _answer(question: Question, source: CoverSource, site: Ontology, legend: Leg
     with replacing(output, "run", FORMAT) as folder:
         run = Run(folder, grids, empty_scene(), knowledge.ontology, Verdict([], [], {}), is_folder=len(grids) > 1)
         census = recall_census(previous, run) if previous else take_census(source, tiling, legend, run)
-        record = census.record | {"key": key, "remarks": census.record["remarks"] + remarks}
+        record: dict[str, Any] = census.record | {"key": key, "remarks": census.record["remarks"] + remarks}
         found = study(assessor, census.sums, tiling, shares, protection.path, question.sampling, (output, folder))
         inputs = {"protected": [split_layer(protection.path)[0]], "shapes": [*question.shapes]}
         provenance = provenance_of(inputs | {"naturalness": [*knowledge.files]}) | {"ontology": run.ontology.digest}

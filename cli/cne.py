@@ -47,7 +47,8 @@ def cne(
     as_json: AsJson = False,
 ) -> None:
     """Find which land covers mark protected nature, and how surely (Confident Naturalness Explanation)."""
-    from kgseg.bridges.cne import Question, Sampling, cne, cne_of_map
+    from kgseg.bridges.cne import Question, cne, cne_of_map
+    from kgseg.bridges.cne_study import Sampling
 
     question = Question(protected, tile, naturalness, shapes or (), Sampling(block, resamples, seed))
     if images:

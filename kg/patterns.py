@@ -105,7 +105,7 @@ class Assessor:
 
     def _intervals(self, tables: dict[str, Array]) -> dict[str, Array]:
         """Percentile intervals. Their ends are values that occurred, so that a rank stays whole."""
-        tail, ends = (1 - self.level) / 2, {}
+        tail, ends = (1 - self.level) / 2, dict[str, Array]()
         for iri in filter(tables.__contains__, nat.INTERVALS):
             table = tables[iri]
             bounds, known = np.full((2, table.shape[1]), np.nan), np.isfinite(table[0]) & np.isfinite(table[1:]).any(0)

@@ -19,7 +19,8 @@ from planted import ARABLE, BOGS, GLACIERS, MOORS, NAMES, TILE, VINEYARDS, WATER
 from scipy.optimize import minimize
 from skimage.measure import label
 
-from kgseg.bridges.cne import Question, Sampling, cne, cne_of_map
+from kgseg.bridges.cne import Question, cne, cne_of_map
+from kgseg.bridges.cne_study import Sampling
 from kgseg.bridges.layers import Layer
 from kgseg.bridges.loop import Settings
 from kgseg.bridges.model import load_model
