@@ -1,8 +1,10 @@
 """Known exceptions: findings that stay listed, but neither fail a run nor reach the channels."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +13,7 @@ from affine import Affine
 from rasterio.features import rasterize
 from shapely.affinity import affine_transform
 
+from kgseg.bridges.files import raster_stem
 from kgseg.bridges.vectors import read_features
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array, Scene
@@ -19,6 +22,8 @@ from kgseg.ontology.errors import InputError
 from kgseg.ontology.tables import Row, read_table
 
 _WKT_COLUMNS = ("place", "wkt", "geometry")
+# Not what could as well be thousands, such as 670,012.
+_DECIMAL_COMMA = re.compile(r"^(?!-?\d{1,3},\d{3}$)(-?\d+),(\d+)$")
 
 
 @dataclass(frozen=True)
@@ -55,9 +60,7 @@ class Exceptions:
     def _ids_at(self, exception: KnownException) -> set[int]:
         found = {row + 1 for row, shape in self._scene.geometries.items() if shape.intersects(exception.place)}
         for grid, ids in zip(self._grids, self._region_ids, strict=True):
-            if exception.file and PurePosixPath(exception.file).with_suffix("") != PurePosixPath(grid.name).with_suffix(
-                ""
-            ):
+            if exception.file and raster_stem(exception.file) != raster_stem(grid.name):
                 continue
             if grid.crs is None and len(self._grids) > 1 and not exception.file:
                 raise InputError(f"{exception.origin}: the maps have no georeference, so name one in a `file` column.")
@@ -78,7 +81,9 @@ def _read_csv(path: Path) -> list[KnownException]:
 
 
 def _place(row: Row) -> Any:
-    text = next((row[name] for name in _WKT_COLUMNS if row[name]), f"POINT ({row['x']} {row['y']})")
+    x, y = (_DECIMAL_COMMA.sub(r"\1.\2", row[name]) for name in "xy")
+    point = "" if " " in x + y else f"POINT ({x} {y})"
+    text = next((row[name] for name in _WKT_COLUMNS if row[name]), point)
     place = shapely.from_wkt(text, on_invalid="ignore")
     if place is None or place.is_empty or not np.isfinite(place.bounds).all():
         raise row.error(
@@ -102,4 +107,4 @@ def _read_layer(path: Path, grid: Grid) -> list[KnownException]:
 
 
 def _folded(rule: str) -> str:
-    return " ".join(rule.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", rule).casefold().split())

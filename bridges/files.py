@@ -1,8 +1,9 @@
 """Finding the files that a path on the command line stands for."""
 
 import os
+import unicodedata
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from kgseg.kg.folders import MANIFEST
 
@@ -23,6 +24,15 @@ def split_layer(path: Path) -> tuple[Path, str | None]:
     """The file and the layer that `file.gpkg:layer` names."""
     name, colon, layer = path.name.rpartition(":")
     return (path.with_name(name), layer) if colon and name and not path.exists() else (path, None)
+
+
+def raster_stem(name: str) -> str:
+    """A file's name in a table or on disk, with the same slashes and accents on any system.
+
+    Only a raster's suffix is dropped, since a name such as anthropo_10.2-59.3_0 has dots of its own.
+    """
+    path = PurePosixPath(unicodedata.normalize("NFC", name).replace("\\", "/"))
+    return str(path.with_suffix("") if path.suffix.lower() in RASTER_SUFFIXES else path)
 
 
 def _is_stray(name: str) -> bool:

@@ -1,7 +1,7 @@
 """Which land is protected: polygons, or a table with a label for each image."""
 
 from collections.abc import Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 import shapely
@@ -9,8 +9,8 @@ from affine import Affine
 from rasterio.features import rasterize
 
 from kgseg.bridges.alignment import bounds_of, is_placed
+from kgseg.bridges.files import raster_stem
 from kgseg.bridges.layers import Layer, add_layers
-from kgseg.bridges.rasters import RASTER_SUFFIXES
 from kgseg.bridges.tiling import Tiling
 from kgseg.bridges.topology import EQ, NTPP, TPP
 from kgseg.bridges.vectors import read_vectors
@@ -74,7 +74,7 @@ class ProtectedTable:
         for row in read_table(path, ("file", "label")):
             if legend_value(row["label"]) not in (0, 1):
                 raise row.error(f"the label is '{row['label']}'. Write 1 for protected and 0 for not.")
-            if _label(self._rows.setdefault(_stem(row["file"]), row)) != _label(row):
+            if _label(self._rows.setdefault(raster_stem(row["file"]), row)) != _label(row):
                 raise row.error(f"{row['file']} has the other label on an earlier line. Keep one of the two.")
         self.listed = sorted(self._rows)
         # A row may name folders above the one that was given, if no other row ends alike.
@@ -105,7 +105,7 @@ class ProtectedTable:
         return Tiling([grid], None).outlines()[: _label(self._row(grid))]
 
     def _matches(self, grid: Grid) -> list[Row]:
-        name = _stem(grid.name)
+        name = raster_stem(grid.name)
         shorter = [self._rows[ending] for ending in _endings(name) if ending in self._rows]
         return shorter[:1] if name in self._rows else self._longer.get(name, shorter[:1])
 
@@ -125,12 +125,6 @@ def read_protection(path: Path) -> Protection:
 
 def _label(row: Row) -> int:
     return int(legend_value(row["label"]))
-
-
-def _stem(name: str) -> str:
-    """Only a raster's suffix is dropped, since a name such as anthropo_10.2-59.3_0 has dots of its own."""
-    path = PurePosixPath(name.replace("\\", "/"))
-    return str(path.with_suffix("") if path.suffix.lower() in RASTER_SUFFIXES else path)
 
 
 def _endings(name: str) -> list[str]:

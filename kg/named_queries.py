@@ -13,7 +13,9 @@ INSTALLED = Path(kgseg.ontology.__file__).parent / "queries"
 
 def named_queries(folders: Sequence[Path] = ()) -> dict[str, Path]:
     """Each `.rq` file by its stem. One in a later folder hides an earlier or built-in one of the same name."""
-    return dict(sorted({path.stem: path for folder in (INSTALLED, *folders) for path in folder.glob("*.rq")}.items()))
+    return dict(
+        sorted({path.stem: path for folder in (INSTALLED, *folders) for path in folder.glob("*.[rR][qQ]")}.items())
+    )
 
 
 def summary_of(path: Path) -> str:

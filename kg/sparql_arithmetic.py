@@ -5,7 +5,11 @@ and even `0 / 2.5`. A filter would then drop the row without a word. So each pro
 """
 
 from kgseg.kg.sparql_tokens import Token, tokenize
+from kgseg.ontology.errors import InputError
 from kgseg.ontology.vocabulary import XSD
+
+# The text doubles with each product that is nested in another.
+_LONGEST = 2**20
 
 
 def with_safe_arithmetic(query: str) -> str:
@@ -36,6 +40,8 @@ def _rewritten(query: str, tokens: list[Token], start: int, stop: int) -> str:
         for first, last in bounds[1:]:
             step = f"{tokens[first - 1].value} {_rewritten(query, tokens, first, last)}"
             exact, floating = f"({exact} {step})", f"({floating} {step})"
+        if len(exact) > _LONGEST:
+            raise InputError("A query nests products and quotients too deeply. Name the inner ones with BIND.")
         pieces.append(f"COALESCE({exact}, <{XSD}decimal>{floating})")
         at = bounds[-1][1]
     return "".join(pieces)

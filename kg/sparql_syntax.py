@@ -8,7 +8,7 @@ from pyoxigraph import NamedNode, Store
 
 from kgseg.kg.sparql_tokens import Token, called, tokenize
 from kgseg.ontology.errors import InputError
-from kgseg.ontology.limits import check_depth
+from kgseg.ontology.limits import MAX_QUERY_SIGNS, check_depth
 from kgseg.ontology.model import Ontology
 from kgseg.ontology.vocabulary import PREFIXES, XSD
 
@@ -32,6 +32,8 @@ def check_syntax(query: str, prefixes: dict[str, str], source: str) -> list[Toke
     """The query's tokens, or an error that starts with `source` and shows the line."""
     tokens = tokenize(query, prefixes)
     check_depth((token.value for token in tokens), source)
+    if sum(not (t.is_term or t.is_a(",", "^^") or t.place == "data") for t in tokens) > MAX_QUERY_SIGNS:
+        raise InputError(f"{source} has over {MAX_QUERY_SIGNS:,} keywords and operators. Put long lists into VALUES.")
     for token in tokens:
         if token.is_a("SERVICE", "FROM"):
             problem = f"{token.value} is refused, because a query sees this graph alone. Remove it."

@@ -25,6 +25,8 @@ _XML = "{http://www.w3.org/XML/1998/namespace}"
 _ENCODING = r"""\A(\s*<\?xml[^>]{,80}?)\sencoding\s*=\s*["']([\w.-]+)["']"""
 # Brackets, and the strings, IRIs and comments in which they do not count.
 _BRACKET = re.compile(r'""".*?"""|"(?:[^"\\]|\\.)*+"|<[^<>\s]*>|#[^\n]*|([][(){}])', re.DOTALL)
+_ENTITY_VALUE = re.compile(r"""<!ENTITY[^"'<]*("[^"]*"|'[^']*')""")
+_ENTITY_REFERENCE = re.compile(r"&(?!amp;|#)")
 _CLASS_AXIOM = re.compile(r"\b(?:SubClassOf|Equivalent(?:Classes|To)|Disjoint(?:Classes|With))\s*[(:]")
 _CLASS_PREDICATES = (RDFS + "subClassOf", OWL + "equivalentClass", OWL + "disjointWith")
 _LEADING_COMMENTS = r"(?:\s|#[^\n]*\n)*+"
@@ -151,6 +153,9 @@ def _manchester(path: Path, text: str) -> Document:
 
 
 def _xml(path: Path, text: str) -> tuple[ElementTree.Element, dict[str, str]]:
+    # Expat limits how far entities multiply, but only those that are used. Oxigraph expands them all.
+    if any(len(_ENTITY_REFERENCE.findall(value)) > 1 for value in _ENTITY_VALUE.findall(text)):
+        raise syntax_error(path, "XML", None, "an entity is made of several others, and so could grow without bound")
     parser: Any = ElementTree.XMLPullParser(["start-ns", "start", "end"])
     try:
         parser.feed(text.lstrip())

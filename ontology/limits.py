@@ -14,6 +14,8 @@ MAX_AXIOMS = 100_000
 MAX_BYTES = 100 * 2**20
 # Real axioms, shapes and queries nest a few levels; the stacks of their parsers give out after a few hundred.
 MAX_DEPTH = 60
+# Keywords, operators and brackets of one query, outside VALUES. To Oxigraph's stack, a long chain is a deep one.
+MAX_QUERY_SIGNS = 3_000
 
 TIME_LIMIT_VARIABLE = "KGSEG_REASONER_SECONDS"
 _DEFAULT_TIME_LIMIT = "120"

@@ -123,6 +123,8 @@ def _read(document: Document, terms: dict[str, set[str]]) -> tuple[list[Expressi
         cause = " ".join(refusal.reason.split())[:200]
         syntax = {"rdfxml": "OWL", "manchester": "Manchester syntax"}.get(document.syntax, "OWL syntax")
         raise syntax_error(document.path, syntax, line and int(line[1]), cause) from None
+    except SyntaxError as error:
+        raise syntax_error(document.path, "OWL", None, error.msg) from None
     except ValueError as error:
         raise InputError(f"{document.path}: {error}. Name its inner parts as classes.") from None
     for expression in expressions:

@@ -3,6 +3,7 @@
 import math
 import re
 
+from kgseg.ontology.manchester_brackets import bracketed
 from kgseg.ontology.model import Expression, local_name
 from kgseg.ontology.pellet import RefusalError, pellet
 from kgseg.ontology.vocabulary import XSD
@@ -19,6 +20,8 @@ _BARE_DATATYPE = re.compile(rf"{_VERBATIM}|<[^<>\s]*>|(?<![\w:?-])(integer|decim
 _BARE_CARDINALITY = re.compile(
     rf"{_VERBATIM}|({_NAME})\)?\s+(?:min|max|exactly)\s+\d+(?=\s+(?:and|or|[A-Z]\w+:)\s|\s*(?:[),]|\Z))"
 )
+# The syntax needs no brackets after `inverse`; the parser does.
+_BARE_INVERSE = re.compile(rf"{_VERBATIM}|(?<![\w:#/-])inverse[ \t]+({_NAME})")
 # The parser wants a variable as an IRI.
 _VARIABLE = re.compile(rf"{_VERBATIM}|<[^<>\s]*>|\?([\w:.-]+)")
 # And it would take a prefixed built-in for a property.
@@ -45,10 +48,11 @@ def parsable(text: str) -> str:
         return f"Class: {name} EquivalentTo: {match[1]} Class: {name} "
 
     text = _GENERAL_FRAME.sub(named, text)
+    text = _BARE_INVERSE.sub(lambda match: f"inverse ({match[1]})" if match[1] else match[0], text)
     text = _VARIABLE.sub(lambda match: f"?<urn:swrl:var#{local_name(match[1])}>" if match[1] else match[0], text)
     text = _BUILT_IN.sub(lambda match: f"<{_SWRLB}{match[1]}>" if match[1] else match[0], text)
     text = _BARE_DATATYPE.sub(lambda match: f"<{XSD}{match[1]}>" if match[1] else match[0], text)
-    return _BARE_CARDINALITY.sub(filled, text) + "\nClass: owl:Thing\nClass: owl:Nothing"
+    return bracketed(_BARE_CARDINALITY.sub(filled, text)) + "\nClass: owl:Thing\nClass: owl:Nothing"
 
 
 def without_stand_ins(axioms: list[Expression]) -> list[Expression]:

@@ -152,6 +152,18 @@ def test_deep_nesting_is_refused(tmp_path, depth):
         load_ontology(written(tmp_path, nested('{"urn:p": ', "1", "}")))
 
 
+@pytest.mark.parametrize("condition", ["1 + " * 20_000 + "1", "2 * (1 + " * 30 + "1" + ")" * 30], ids=["long", "deep"])
+def test_a_query_that_would_overflow_the_engine_is_refused(condition):
+    with pytest.raises(InputError, match=r"VALUES|BIND"):
+        ask(village(), f"ASK {{ FILTER({condition}) }}")
+
+
+def test_entities_that_multiply_are_refused_even_if_unused(tmp_path):
+    entities = "".join(f'<!ENTITY e{level + 1} "&e{level};&e{level};">' for level in range(20))
+    with pytest.raises(InputError, match="without bound"):
+        load_ontology(written(tmp_path, f'<!DOCTYPE r [<!ENTITY e0 "a">{entities}]>' + RDF_XML.format("")))
+
+
 @pytest.mark.parametrize("text", ["soon", "0", "inf"])
 def test_a_time_limit_must_be_a_number_of_seconds(monkeypatch, text):
     monkeypatch.setenv(TIME_LIMIT_VARIABLE, text)

@@ -146,6 +146,7 @@ def test_a_finding_that_moved_both_went_and_appeared(project):
     "table",
     [
         f"rule,x,y,reason\n{DRY_NAME},{IN_THE_LAKE},A boathouse\n",
+        f"rule;x;y;reason\n{DRY_NAME};{WEST + 15},5;{NORTH - 5},25;A boathouse\n",
         f"Rule;Place;Reason\n{DRY_NAME.lower()};{shapely.box(WEST + 12, NORTH - 8, WEST + 18, NORTH - 2)};A boathouse\n",
     ],
 )

@@ -23,6 +23,11 @@ def test_paths_are_relative_to_the_file_and_built_in_names_stay_names(settings):
     assert defaults() == Defaults(str(Path("../site.ttl")), "dlrsd", (Path("../a.ttl"),), 2.0, None, Path("../run"))
 
 
+def test_letter_case_stray_spaces_and_windows_paths_do_no_harm(settings):
+    settings.write_text("Legend = ' Stockholm '\npixel-size = 2\nACCEPT = 'notes\\~known.csv'")
+    assert defaults() == Defaults(legend="stockholm", pixel_size=2, accept=Path("../notes/~known.csv"))
+
+
 def test_the_nearest_file_wins(settings):
     settings.write_text('ontology = "urban"\nlegend = "dlrsd"')
     Path("kgseg.toml").write_text('ontology = "corine"')
@@ -32,7 +37,9 @@ def test_the_nearest_file_wins(settings):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("pixel-size = 1", "Did you mean pixel_size"),
+        ("pixelsize = 1", "Did you mean pixel_size"),
+        ('ontology = "maps\\new.ttl"', "Write / in paths"),
+        ('legend = "a"\nLegend = "b"', "twice"),
         ("[zzz]", "The keys are ontology"),
         ('pixel_size = "1"', "a number of metres"),
         ("pixel_size = 0", "above 0"),

@@ -8,6 +8,7 @@ from owlapi import SYNTAXES, convert_all
 
 from kgseg.bridges.reason import reason
 from kgseg.ontology import functional
+from kgseg.ontology.class_expressions import parse_class_expression
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.loading import load_ontology
 from kgseg.ontology.manchester import render
@@ -108,6 +109,20 @@ def test_an_xml_entity_cannot_read_another_file(tmp_path):
     )
     with pytest.raises(InputError, match="undefined entity"):
         load(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("hasArea some decimal[> 50] and Road", "(hasArea some decimal[> 50]) and Road"),
+        ("not rcc8ec some Road or Building", "(not (rcc8ec some Road)) or Building"),
+        ("inverse enclosedBy some rcc8ec only not Road", "inverse (enclosedBy) some (rcc8ec only (not (Road)))"),
+        ("rcc8ec some isCut value true and Road", "(rcc8ec some (isCut value true)) and Road"),
+    ],
+)
+def test_manchester_syntax_needs_only_the_brackets_that_its_grammar_needs(typed, meant):
+    core = load_ontology()
+    assert parse_class_expression(typed, core) == parse_class_expression(meant, core)
 
 
 def test_an_undeclared_property_keeps_its_axioms(tmp_path):
