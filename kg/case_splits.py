@@ -32,9 +32,9 @@ def hidden_breaches(refinement: Refinement, known: list[Breach]) -> list[Breach]
     caught = {row for breach in known if breach.is_imposed for row in breach.rows.tolist()}
     with suppress(TooHardError):
         for rows in _twins(aboxes, suspects.tolist()):
-            involved = aboxes.open_rules(rows[0])
-            if _clashes(aboxes, rows[0], involved, involved, alone=False):
-                own = [_own_breach(conflict, rows) for conflict in _own_conflicts(aboxes, rows[0], involved)]
+            part = aboxes.about(rows[0], _open_rules(refinement, rows[0]))
+            if _clashes(part, rows[0], part.rules, alone=False):
+                own = [_own_breach(conflict, rows) for conflict in _own_conflicts(part, rows[0])]
                 found += own or ([] if rows[0] in caught else _imposed_breaches(refinement, rows))
     return found
 
@@ -59,15 +59,21 @@ def _twins(aboxes: Neighbourhoods, rows: list[int]) -> list[list[int]]:
     return sorted(twins.values(), key=len, reverse=True)[:MAX_NEIGHBOURHOODS]
 
 
-def _clashes(aboxes: Neighbourhoods, row: int, rules: list[Rule], binding: list[Rule], alone: bool) -> bool:
-    return not is_consistent(aboxes.trial(row, rules, set(rules) - set(binding), alone), SECONDS_PER_ABOX)
+def _open_rules(refinement: Refinement, row: int) -> set[Rule]:
+    cases = [case for case in refinement.cases_of(row) if any(truth.is_open for truth in case.observed.values())]
+    return {clause.rule for case in cases for clause in case.kept if clause.rule}
 
 
-def _own_conflicts(aboxes: Neighbourhoods, row: int, rules: list[Rule]) -> list[list[Rule]]:
+def _clashes(aboxes: Neighbourhoods, row: int, binding: list[Rule], alone: bool) -> bool:
+    spared = {rule for rule in aboxes.rules if rule not in binding and not rule.axiom.is_core}
+    return not is_consistent(aboxes.trial(row, spared, alone), SECONDS_PER_ABOX)
+
+
+def _own_conflicts(aboxes: Neighbourhoods, row: int) -> list[list[Rule]]:
     """Sets of the row's own rules that clash, the broken one last. There are none if the fault is its neighbours'."""
     # If its neighbours' rules clash on it anyway, its own are tried without theirs.
-    clashes = partial(_clashes, aboxes, row, rules, alone=_clashes(aboxes, row, rules, [], alone=False))
-    candidates = [rule for rule in rules if not rule.axiom.is_core and rule not in aboxes.exempt.get(row, ())]
+    clashes = partial(_clashes, aboxes, row, alone=_clashes(aboxes, row, [], alone=False))
+    candidates = [rule for rule in aboxes.rules if not rule.axiom.is_core and rule not in aboxes.exempt.get(row, ())]
     conflicts = []
     while clashes(candidates) and (conflict := minimal_conflict(candidates, clashes)):
         conflicts.append(conflict)

@@ -22,7 +22,7 @@ class Breach:
     messages: list[str]
     # True if the rule is a neighbour's: the row is caught between the demands of two.
     is_imposed: bool = False
-    # The rules that clash together with it, where only the region's ABox showed the clash.
+    # The rules that clash together with it.
     with_rules: tuple[Rule, ...] = ()
 
 
@@ -33,7 +33,8 @@ def breaches(refinement: Refinement) -> list[Breach]:
         for clash in case.clashes:
             for rule, rows in _broken_rules(refinement, clash, case_rows):
                 others, messages = _testimony(evidence, clash.observations, rows)
-                found.append(Breach(rule, rows, others, messages, clash.clauses[-1].rule is None))
+                with_rules = tuple(c.rule for c in clash.clauses[:-1] if c.rule and not c.is_core)
+                found.append(Breach(rule, rows, others, messages, clash.clauses[-1].rule is None, with_rules))
     return found
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
+from copy import copy
 from functools import cache, cached_property, partial
 from hashlib import blake2b
 
@@ -9,11 +10,11 @@ import numpy as np
 
 from kgseg.kg.data_ranges import extent
 from kgseg.kg.findings import Breach
-from kgseg.kg.formulas import symbols
+from kgseg.kg.formulas import Formula, symbols
 from kgseg.kg.refinement import Refinement
 from kgseg.kg.restrictions import Both, Count, Match, Value
-from kgseg.kg.rules import Rule
-from kgseg.kg.scene import Array, Kind
+from kgseg.kg.rules import Purpose, Rule
+from kgseg.kg.scene import Kind
 from kgseg.kg.truth import Truth
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.functional import write
@@ -49,25 +50,37 @@ class Neighbourhoods:
     def __init__(self, refinement: Refinement, breaches: Iterable[Breach]) -> None:
         self._refinement, self._observer = refinement, refinement.observer
         self._theory, self._scene = refinement.theory, refinement.scene
-        self._extent = cache(partial(extent, self._scene))
-        self._is_cut = cache(self._observer.is_cut)
+        self._extent, self._is_cut = cache(partial(extent, self._scene)), cache(self._observer.is_cut)
+        self._subproperties = cache(partial(data_subproperties, self._theory.ontology))
         self.exempt: dict[int, set[Rule]] = defaultdict(set)
+        # As a neighbour, a row is also spared the rules that clash together with those.
+        self._implicated: dict[int, set[Rule]] = defaultdict(set)
         for breach in breaches:
+            culprits = [rule for rule in (breach.rule, *breach.with_rules) if rule.purpose > Purpose.DEFINITION]
             for row in () if breach.is_imposed else breach.rows.tolist():
                 self.exempt[row].add(breach.rule)
-        found = {rule for rules in self.exempt.values() for rule in rules}
-        self.broken = [rule for rule in self._theory.book.rules if rule in found]
-        restrictions = self._theory.symbols.restrictions
-        stated = {
-            s
-            for rule in self._theory.book.rules
-            if not rule.axiom.is_core
-            for s in symbols(self._theory.formulas[rule])
-        }
+                self._implicated[row].update(culprits, [breach.rule])
+        self.is_large = sum(not rule.axiom.is_core for rule in self._theory.book.rules) > _RULES_OF_A_SMALL_SITE
+        self._all_broken = set().union(*self._implicated.values())
+        self._take_up(self._theory.book.rules, self._theory.fillers)
+
+    def about(self, row: int, rules: Collection[Rule]) -> "Neighbourhoods":
+        """ABoxes that Pellet can manage. Of a large site, they hold only the rules that the row has tied to these."""
+        if not self.is_large:
+            return self
+        groups = [{c.rule for c in group.clauses} for group in self._theory.groups(int(self._scene.label[row]))]
+        tied = {*rules}.union(*(group for group in groups if not group.isdisjoint(rules)))
+        part = copy(self)
+        part._take_up([rule for rule in self._theory.book.rules if rule in tied], [])
+        return part
+
+    def _take_up(self, rules: list[Rule], fillers: list[Formula]) -> None:
+        self.rules, self.broken = rules, [rule for rule in rules if rule in self._all_broken]
         # The core's counts matter only where a site uses the same relation, or a region breaks one.
-        stated |= {s for rule in self.broken for s in symbols(self._theory.formulas[rule])}
-        stated |= set(symbols(*self._theory.fillers))
-        self._stated = {s: restrictions[s] for s in restrictions if s in stated}
+        formulas = [self._theory.formulas[rule] for rule in rules if rule in self.broken or not rule.axiom.is_core]
+        stated = set(symbols(*formulas, *fillers))
+        self._stated = {s: r for s, r in self._theory.symbols.restrictions.items() if s in stated}
+        self._counts = {s: count for s, count in self._stated.items() if isinstance(count, Count)}
         roles = {(v.EC, False), *(r.role for r in self._stated.values() if isinstance(r, Count | Both))}
         # A relation that no map shows is bounded by the wider ones that it does.
         wider = {other for role in roles if not self._observer.is_shown(role) for other in self._wider(role)}
@@ -80,27 +93,15 @@ class Neighbourhoods:
                 found[other].append(role)
         return found
 
-    def profile(self, row: int) -> tuple[object, ...]:
-        """All that the rules can tell of a row."""
-        return self._profiles[row].tobytes(), frozenset(self.exempt.get(row, ()))
-
-    def open_rules(self, row: int) -> list[Rule]:
-        """The rules worth trying on the row's ABox: all of a small site's, else those that it leaves open."""
-        rules = self._theory.book.rules
-        if sum(not rule.axiom.is_core for rule in rules) <= _RULES_OF_A_SMALL_SITE:
-            return rules
-        cases = [case for case in self._refinement.cases_of(row) if any(t.is_open for t in case.observed.values())]
-        involved = {clause.rule for case in cases for clause in case.kept}
-        return [rule for rule in rules if rule in involved]
-
-    def trial(self, row: int, rules: list[Rule], spared: set[Rule], alone: bool) -> list[Expression]:
-        """These rules and the ABox of a row that is spared some. `alone`, its neighbours are spared the site's."""
-        guarded = [rule for rule in rules if rule in self.broken or not rule.axiom.is_core]
-        axioms = self._background + [self.rule_axiom(rule, rule in guarded) for rule in rules]
-        return axioms + self.assertions(row, guarded, spared | self.exempt.get(row, set()), alone=alone)
+    def trial(self, row: int, spared: set[Rule], alone: bool) -> list[Expression]:
+        """The rules and the ABox of a row that is spared some. `alone`, its neighbours are spared the site's."""
+        guarded = [rule for rule in self.rules if rule in self.broken or not rule.axiom.is_core]
+        return self.terminology(guarded) + self.assertions(
+            row, guarded, spared | self.exempt.get(row, set()), alone=alone
+        )
 
     def terminology(self, guarded: list[Rule]) -> list[Expression]:
-        return self._background + [self.rule_axiom(rule, rule in guarded) for rule in self._theory.book.rules]
+        return self._background + [self.rule_axiom(rule, rule in guarded) for rule in self.rules]
 
     def rule_axiom(self, rule: Rule, is_guarded: bool) -> Expression:
         conditions = [binding(rule)] * is_guarded
@@ -124,7 +125,7 @@ class Neighbourhoods:
         neighbours = self.neighbours(row) if with_repeats else self._representatives(row)
         axioms: list[Expression] = []
         for member in dict.fromkeys((row, *neighbours)):
-            free = spared if member == row else guarded if alone else self.exempt.get(member, ())
+            free = spared if member == row else guarded if alone else self._implicated.get(member, ())
             types = [*self._description(member), *(binding(rule) for rule in guarded if rule not in free)]
             if member != row:
                 # A neighbour's own relations are not in this ABox, so it brings along what they imply.
@@ -149,12 +150,6 @@ class Neighbourhoods:
         return axioms
 
     @cached_property
-    def _profiles(self) -> Array:
-        observer = self._observer
-        known = (*map(observer.truth, self._stated), *observer.fillers.values(), *observer.demanding.values())
-        return np.stack([self._scene.label, *known], axis=1, dtype=np.int16)
-
-    @cached_property
     def _background(self) -> list[Expression]:
         book = self._theory.book
         replaced = {rule.axiom.expression for rule in book.rules} | {axiom.expression for axiom, _ in book.undecidable}
@@ -166,20 +161,16 @@ class Neighbourhoods:
         axioms += [("SubClassOf", rule.sub, rule.sup) for rule in book.taxonomy] + self._theory.legend_axioms
         return axioms
 
-    @cached_property
+    @property
     def _data_properties(self) -> list[str]:
-        used = {r.property for r in self._theory.symbols.restrictions.values() if isinstance(r, Value)}
-        names = {name for iri in used for name in data_subproperties(self._theory.ontology, iri)}
+        used = {r.property for r in self._stated.values() if isinstance(r, Value)}
+        names = {name for iri in used for name in self._subproperties(iri)}
         return sorted(names & set(v.MEASUREMENTS))
 
     def _representatives(self, row: int) -> dict[int, list[Role]]:
         """The neighbours, without those that repeat more often than any rule can count or demand."""
-        counts = [
-            r
-            for s, r in self._stated.items()
-            if isinstance(r, Count) and self._observer.truth(s)[row] == Truth.OPEN_CLASS
-        ]
-        limit = sum(count.least for count in counts) + max([1, *(c.least for c in self._theory.counts.values())])
+        unsettled = [c.least for s, c in self._counts.items() if self._observer.truth(s)[row] == Truth.OPEN_CLASS]
+        limit = sum(unsettled) + max((count.least for count in self._counts.values()), default=1)
         seen: Counter[object] = Counter()
         kept = {}
         for other, roles in self.neighbours(row).items():
@@ -187,6 +178,12 @@ class Neighbourhoods:
             if seen[key] <= limit or other == row:
                 kept[other] = roles
         return kept
+
+    def profile(self, row: int) -> tuple[object, ...]:
+        """What these rules can tell of a row."""
+        fillers = (self._observer.fillers[count.filler][row] for count in self._counts.values())
+        truths = (self._observer.truth(symbol)[row] for symbol in self._stated)
+        return (self._scene.label[row], *fillers, *truths, frozenset(self.exempt.get(row, ())))
 
     def _description(self, row: int) -> list[Expression]:
         is_shadow = self._scene.kind[row] == Kind.SHADOW
@@ -199,14 +196,14 @@ class Neighbourhoods:
     def _fillers(self, row: int) -> list[Expression]:
         """What the row is known to satisfy or not, beyond what its class says."""
         fixed, types = self._theory.fixed[self._scene.label[row]], []
-        for count in self._theory.counts.values():
+        for count in self._counts.values():
             if (known := self._observer.fillers[count.filler][row]) and not set(symbols(count.filler)) <= fixed.keys():
                 filler = self._relativised(count.filler_expression)
                 types.append(filler if known > 0 else ("ObjectComplementOf", filler))
         return types
 
     def _demands(self, row: int) -> list[Expression]:
-        counts = [count for symbol, count in self._theory.counts.items() if self._observer.demanding[symbol][row]]
+        counts = [count for symbol, count in self._counts.items() if self._observer.demanding[symbol][row]]
         forbidden = [("ObjectSomeValuesFrom", _expression(count.role), count.filler_expression) for count in counts]
         return [("ObjectComplementOf", self._relativised(concept)) for concept in forbidden]
 

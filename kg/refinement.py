@@ -64,7 +64,7 @@ class Refinement:
                 rows = rows[~is_reached]
 
     def cases_of(self, row: int) -> list[Case]:
-        return [case for case, rows in self.cases if rows[min(np.searchsorted(rows, row), len(rows) - 1)] == row]
+        return [case for case, rows in self.cases if rows.take(np.searchsorted(rows, row), mode="clip") == row]
 
     def _carriers(self, symbol: str, rows: Array) -> list[tuple[Rule, Array]]:
         """The rules behind a demand on these rows, each with the neighbours that carry it."""

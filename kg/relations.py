@@ -34,10 +34,14 @@ class Relations:
     def direct(self, role: Role) -> tuple[Array, Array]:
         """The distinct pairs that hold without any chain, ordered by source."""
         below = self.roles.below(role)
-        key = tuple((i, back) for i, stated in enumerate(self._stated) for back in (0, 1) if (stated[0], back) in below)
-        if key not in self._direct:
-            ends = [(self._stated[i][1 + back], self._stated[i][2 - back]) for i, back in key]
-            self._direct[key] = self.distinct(ends)
+        ends = {
+            (index, is_back): (target, source) if is_back else (source, target)
+            for index, (name, source, target) in enumerate(self._stated)
+            for is_back in (False, True)
+            if (name, is_back) in below
+        }
+        if (key := tuple(ends)) not in self._direct:
+            self._direct[key] = self.distinct(list(ends.values()))
         return self._direct[key]
 
     def reaching(self, role: Role, targets: Mask) -> Mask:

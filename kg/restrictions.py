@@ -107,7 +107,8 @@ class Symbols:
             return self._at_least(kind, 1, *arguments)
         if quantifier == "AllValuesFrom":
             return negation(self._at_least(kind, 1, arguments[0], (kind + "ComplementOf", arguments[1])))
-        count, name, filler = (*arguments, v.THING if kind == "Object" else v.RDFS + "Literal")[:3]
+        count, name, *qualified = arguments
+        filler = qualified[0] if qualified else v.THING if kind == "Object" else v.RDFS + "Literal"
         enough = quantifier == "MaxCardinality" or self._at_least(kind, count, name, filler)
         too_many = quantifier != "MinCardinality" and self._at_least(kind, count + 1, name, filler)
         return conjunction((enough, negation(too_many)))

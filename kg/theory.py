@@ -129,7 +129,9 @@ class Theory:
 
     def _fixed_classes(self) -> list[dict[str, bool]]:
         """For each class of the scene, the classes that Pellet finds it always and never to be in."""
-        axioms = [("SubClassOf", rule.sub, rule.sup) for rule in self.book.taxonomy] + self.legend_axioms
+        axioms: list[Expression] = self.legend_axioms + [
+            ("SubClassOf", rule.sub, rule.sup) for rule in self.book.taxonomy
+        ]
         axioms += [("Declaration", ("Class", iri)) for iri in self.symbols.classes.values()]
         fixed = []
         for name, relatives in pellet().classify(axioms, self.classes, with_disjoint=True).items():

@@ -72,9 +72,11 @@ class _Screen:
         """Whether one more neighbour of this class could break a rule of the row's, or of its own."""
         counts = self._theory.counts
         role = counts[need].role
-        for theirs in (counts[symbol] for symbol in self._forbidden[neighbour] & counts.keys()):
-            if theirs.least == 1 and self._feeds(inverse(role), theirs) and self._filler(theirs, self._label) is True:
-                return np.ones(len(rows), bool)
+        # What it must itself forbid of its neighbours, by its class or by the filler, bears on the row too.
+        by_class = [counts[symbol] for symbol in self._forbidden[neighbour] & counts.keys()]
+        by_filler = [s for s, positive in occurrences(self._filler(counts[need], neighbour)) if not positive]
+        if counts.keys() & by_filler or any(self._excludes_us(count, inverse(role)) for count in by_class):
+            return np.ones(len(rows), bool)
         is_barred = np.zeros(len(rows), bool)
         for symbol in (self._forbidden[self._label] & counts.keys()) - {need}:
             limit = counts[symbol]
@@ -83,6 +85,9 @@ class _Screen:
                 is_near = self._seen(limit)[rows] + self._missing[rows] >= limit.least
                 is_barred |= is_near & (self._observer.truth(symbol)[rows] > Truth.TRUE)
         return is_barred
+
+    def _excludes_us(self, forbidden: Count, role: Role) -> bool:
+        return forbidden.least == 1 and self._feeds(role, forbidden) and self._filler(forbidden, self._label) is True
 
     def _has_other_range(self, need: str, data_property: str, truth: Truth) -> bool:
         """Whether an open value might have to lie in this range and outside another that takes it all in."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgseg.kg.judge import Hearing
-from kgseg.kg.neighbourhoods import Neighbourhoods, TooHardError, is_consistent
+from kgseg.kg.neighbourhoods import TooHardError, is_consistent
 from kgseg.kg.rules import Rule
 
 SECONDS_PER_ABOX = 3.0
@@ -33,25 +33,34 @@ def verify(hearing: Hearing, sample_size: int, seed: int = 0) -> Verification:
     checked, differences = set(), []
     for row in sample:
         try:
-            differences += _differences(aboxes, row, row in caught)
+            differences += _differences(hearing, row, row in caught)
         except TooHardError:
             continue
         checked.add(row)
     return Verification(len(checked), len(checked & set(flagged)), differences, len(sample) - len(checked))
 
 
-def _differences(aboxes: Neighbourhoods, row: int, is_caught: bool) -> list[str]:
-    def clashes(spared: set[Rule]) -> bool:
-        abox = aboxes.terminology(aboxes.broken) + aboxes.assertions(row, aboxes.broken, spared)
+def _differences(hearing: Hearing, row: int, is_caught: bool) -> list[str]:
+    aboxes, broken = hearing.neighbourhoods, hearing.neighbourhoods.exempt.get(row, set())
+
+    def clashes(rules: list[Rule] | None, spared: set[Rule]) -> bool:
+        part = aboxes if rules is None else aboxes.about(row, rules)
+        abox = part.terminology(part.broken) + part.assertions(row, part.broken, spared)
         return not is_consistent(abox, SECONDS_PER_ABOX)
 
-    broken = aboxes.exempt.get(row, set())
     differences = [
-        f"r{row + 1} was said to break '{rule.name}', and Pellet on its ABox finds no clash"
-        for rule in sorted(broken, key=lambda rule: rule.text)
-        if not clashes(broken - {rule})
+        f"r{row + 1} was said to break '{breach.rule.name}', and Pellet on its ABox finds no clash"
+        for breach in hearing.breaches
+        if row in breach.rows and not breach.is_imposed
+        if not clashes([breach.rule, *breach.with_rules], broken - {breach.rule, *breach.with_rules})
     ]
-    if clashes(broken) != is_caught:
+    if aboxes.is_large and not is_caught:
+        cases = hearing.refinement.cases_of(row)
+        groups = [[c.rule for c in case.group.clauses if c.rule and not c.is_core] for case in cases]
+        has_other_clash = any(clashes(rules, broken) for rules in groups if rules)
+    else:
+        has_other_clash = clashes(None, broken)
+    if has_other_clash != is_caught:
         said = "to be caught between its neighbours' rules" if is_caught else "to break no other rule"
         differences.append(f"r{row + 1} was said {said}, and Pellet on its ABox disagrees")
     return differences
