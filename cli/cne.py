@@ -85,17 +85,18 @@ def init_cne(folder: Annotated[Path, Argument(metavar="DIR", help="The folder to
 
 def _print_outcome(outcome: "Outcome") -> None:
     report, run = outcome.report, outcome.run
-    if ranked := [row for row in report.patterns if row.values["cne"] is not None]:
-        header = ("CNE", "Distribution %", "Rank", "Area CNE", "Coefficient", "Uncertainty")
-        print_table(("Pattern", *header, "Class"), map(_ranked_row, ranked), right=header)
+    present = [row for row in report.patterns if row.values["tiles"]]
+    if ranked := [row for row in present if row.values["cne"] is not None]:
+        columns = {"CNE": "cne", "Distribution %": "distribution", "Rank": "rank", "Area CNE": "area_cne"}
+        rows = ([row.name, *(_ranged(row, name) for name in columns.values())] for row in ranked)
+        print_table(("Pattern", *columns), rows, right=list(columns))
     else:
         out.print("No land cover marks the protected tiles.", style="bold")
-    if others := [row for row in report.patterns if row.values["cne"] is None and row.values["tiles"]]:
-        out.print()
-        rows = [(r.name, _ranged(r, "distribution"), _ranged(r, "coefficient"), r.left_out) for r in others]
-        print_table(("Left out", "Distribution %", "Coefficient", "Because"), rows, ("Distribution %", "Coefficient"))
-    if absent := len(report.patterns) - len(ranked) - len(others):
-        out.print(f"Of the legend's classes, {absent} occur in no labelled tile.")
+    out.print()
+    header = ("Coefficient", "Uncertainty")
+    print_table(("Land cover", *header, "Outcome"), map(_evidence, present), right=header)
+    if absent := len(report.patterns) - len(present):
+        out.print(f"Classes of the legend that occur in no labelled tile: {absent}.")
     out.print()
     for row in report.patterns:
         for severity, message in row.notes:
@@ -108,12 +109,10 @@ def _print_outcome(outcome: "Outcome") -> None:
     out.print(f"Try: kgseg query {run.folder} unprotected-nature", soft_wrap=True)
 
 
-def _ranked_row(row: "PatternRow") -> list[str]:
-    cells = [_ranged(row, name) for name in ("cne", "distribution", "rank", "area_cne", "coefficient")]
-    uncertainty = row.values["uncertainty"]
-    # The narrower kinds of natural pattern, the user's own included, say more than that class does.
-    classes = [name.removesuffix("NaturalPattern").lower() for name in row.classes if name != "SupportedPattern"]
-    return [row.name, *cells, "-" if uncertainty is None else f"{uncertainty:.3g}", " ".join(filter(None, classes))]
+def _evidence(row: "PatternRow") -> tuple[str, str, str, str]:
+    uncertainty = "-" if row.values["uncertainty"] is None else f"{row.values['uncertainty']:.4g}"
+    outcome = f"left out: {row.left_out}" if row.left_out else ", ".join(row.classes)
+    return row.name, _ranged(row, "coefficient"), uncertainty, outcome
 
 
 def _ranged(row: "PatternRow", name: str) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from kgseg.kg.run import Run
 from kgseg.ontology import naturalness as nat
 from kgseg.ontology.legend import Legend
+from kgseg.ontology.model import Ontology
 from kgseg.ontology.tables import write_csv
 from kgseg.ontology.vocabulary import THING
 
@@ -43,7 +44,7 @@ class PatternRow:
     id: int
     # By the column names of cne-details.csv; None where there is no value.
     values: dict[str, float | None]
-    # The classes that Pellet puts it in.
+    # The classes that Pellet puts it in, without those that the definition of another already names.
     classes: list[str]
     left_out: str
     # The severity and message of each shape or axiom that it breaks.
@@ -83,7 +84,7 @@ def pattern_rows(run: Run, legend: Legend) -> list[PatternRow]:
             color=legend.colors[index],
             id=row + 1,
             values={name: _number(name, column[index]) for name, column in columns.items()},
-            classes=[run.ontology.name(iri) for iri, some in members.items() if row in some and _is_telling(iri)],
+            classes=_narrowest({iri for iri, some in members.items() if row in some}, run.ontology),
             left_out=str(scene.values[nat.LEFT_OUT_BECAUSE][row]),
             notes=[(f.severity, f.message) for f in findings if f.region == row + 1],
         )
@@ -106,5 +107,9 @@ def _number(name: str, value: float) -> float | None:
     return None if math.isnan(value) else int(value) if name.startswith(("rank", "tiles")) else value
 
 
-def _is_telling(class_iri: str) -> bool:
-    return class_iri not in (THING, nat.OBSERVATION, nat.PATTERN)
+def _narrowest(classes: set[str], ontology: Ontology) -> list[str]:
+    implied = {THING, nat.OBSERVATION}
+    for kind, *sides in (axiom.expression for axiom in ontology.axioms):
+        if kind == "EquivalentClasses" and classes.intersection(sides):
+            implied.update(part for side in sides if side[0] == "ObjectIntersectionOf" for part in side[1:])
+    return sorted(map(ontology.name, classes - implied))
