@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from kgseg.cli.console import complain, err, out, print_json
+from kgseg.cli.console import complain, err, out, print_json, warn
 from kgseg.cli.findings import print_changes, print_run
 from kgseg.cli.options import AsJson, LegendOption, OntologyOption, PixelSize
 from kgseg.ontology.errors import InputError
@@ -128,6 +128,8 @@ def _report(outcome: "Outcome", since: str, as_json: bool, fail_on: Severity | N
         if verification and not verification.differences:
             counts = f"{verification.checked:,} regions ({verification.inconsistent:,} with findings)"
             out.print(f"Verified {counts} on one ABox each: no difference.", soft_wrap=True)
+    if verification and verification.too_hard:
+        warn(f"--verify: Pellet ran out of time on {verification.too_hard:,} more regions, which were not rechecked.")
     reasons = failures(run, fail_on, strict)
     reasons += [
         f"--verify: {line}. This is a fault in kgseg." for line in (verification.differences if verification else ())

@@ -8,11 +8,11 @@ import numpy as np
 from kgseg.kg.alternatives import fitting_labels
 from kgseg.kg.answers import recall_answers
 from kgseg.kg.evidence import Evidence, partners, summary_of
+from kgseg.kg.findings import Breach
 from kgseg.kg.formulas import negation
 from kgseg.kg.ground import to_map
 from kgseg.kg.judge import Hearing, Judge
 from kgseg.kg.justifications import Reason, why_broken, why_member
-from kgseg.kg.rules import Rule
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Kind
 from kgseg.kg.verdict import Finding
@@ -145,7 +145,7 @@ class Explainer:
         if finding.source != "owl":
             file = next((account.file for account in run.verdict.accounts if account.rule == finding.rule), "")
             return Clash(finding, involved, [[Reason(finding.rule, file)]], None)
-        justifications = [why_broken(self.hearing, row, rule) for rule, row in self._carriers(finding)]
+        justifications = [why_broken(self.hearing, row, breach) for breach, row in self._carriers(finding)]
         blamed = finding.blame - 1
         if blamed >= scene.region_count:
             return Clash(finding, involved, justifications, None)
@@ -154,8 +154,8 @@ class Explainer:
         fitting = [(run.ontology.name(scene.classes[label]), chances and round(chances[label], 4)) for label in labels]
         return Clash(finding, involved, justifications, sorted(fitting, key=lambda item: -(item[1] or 0)))
 
-    def _carriers(self, finding: Finding) -> list[tuple[Rule, int]]:
-        """The rules of that name, each with the row that breaks it: the region, its contact, or a layer's feature."""
+    def _carriers(self, finding: Finding) -> list[tuple[Breach, int]]:
+        """The breaches of rules of that name, each with the row that breaks it: the region, its contact, or a layer's feature."""
         scene = self.hearing.refinement.scene
         rows = [
             *np.flatnonzero(partners(scene)[0] == finding.region - 1),
@@ -164,20 +164,18 @@ class Explainer:
         found = {}
         for breach in self.hearing.breaches:
             if breach.rule.name == finding.rule and len(carriers := np.intersect1d(breach.rows, rows)):
-                found[breach.rule] = int(carriers[0])
-        return list(found.items())
+                found[breach.rule] = breach, int(carriers[0])
+        return list(found.values())
 
     def _inferences(self, row: int) -> list[Inference]:
         refinement = self.hearing.refinement
         evidence, inferences = Evidence(refinement.observer), []
         for case in refinement.cases_of(row):
             for symbol in case.classes:
-                iri, observations = (
-                    refinement.theory.symbols.classes[symbol],
-                    case.justification(negation(symbol)).observations,
-                )
-                observed = [evidence.phrases(observation, np.array([row]))[0] for observation in observations]
-                inferences.append(Inference(self.run.ontology.name(iri), observed, why_member(self.hearing, row, iri)))
+                iri, grounds = refinement.theory.symbols.classes[symbol], case.justification(negation(symbol))
+                observed = [evidence.phrases(observation, np.array([row]))[0] for observation in grounds.observations]
+                reasons = why_member(self.hearing, row, iri, [clause.rule for clause in grounds.clauses if clause.rule])
+                inferences.append(Inference(self.run.ontology.name(iri), observed, reasons))
         return inferences
 
 

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+from kgseg.kg.findings import Breach
 from kgseg.kg.judge import Hearing
+from kgseg.kg.neighbourhoods import TooHardError, is_consistent
 from kgseg.kg.rules import Rule
+from kgseg.kg.verification import SECONDS_PER_ABOX
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.manchester import render
 from kgseg.ontology.model import Expression
@@ -18,32 +21,46 @@ class Reason:
     file: str
 
 
-def why_broken(hearing: Hearing, row: int, rule: Rule) -> list[Reason]:
-    own = Reason(rule.text, rule.axiom.source)
-    reasons = _justification(hearing, row, hearing.neighbourhoods.exempt.get(row, set()) - {rule}, [])
-    return [own, *(reason for reason in reasons if reason != own)]
+def why_broken(hearing: Hearing, row: int, breach: Breach) -> list[Reason]:
+    rules = [breach.rule, *breach.with_rules]
+    reasons = _justification(hearing, row, rules, [])
+    return list(dict.fromkeys([_reason(breach.rule), *(reasons or map(_reason, rules))]))
 
 
-def why_member(hearing: Hearing, row: int, class_iri: str) -> list[Reason]:
+def why_member(hearing: Hearing, row: int, class_iri: str, rules: list[Rule]) -> list[Reason]:
+    """`rules` are those from which the class was inferred for the region's type."""
     denial = ("ClassAssertion", ("ObjectComplementOf", class_iri), f"{v.RUN}r{row + 1}")
-    return _justification(hearing, row, hearing.neighbourhoods.exempt.get(row, set()), [denial])
+    return list(dict.fromkeys(_justification(hearing, row, rules, [denial]) or map(_reason, rules)))
 
 
-def _justification(hearing: Hearing, row: int, spared: set[Rule], supposed: list[Expression]) -> list[Reason]:
-    aboxes, theory = hearing.neighbourhoods, hearing.refinement.theory
+def _justification(hearing: Hearing, row: int, rules: list[Rule], supposed: list[Expression]) -> list[Reason]:
+    """Empty if the ABox is too hard or leaves the rules out, as it does the core's definitions."""
+    aboxes, theory = hearing.neighbourhoods.about(row, rules), hearing.refinement.theory
+    spared = aboxes.exempt.get(row, set()) - set(rules)
     known = {
         axiom.expression: Reason(render(axiom.expression, theory.ontology), axiom.source)
         for axiom in theory.ontology.axioms
     }
-    known |= {("SubClassOf", r.sub, r.sup): Reason(r.text, r.axiom.source) for r in theory.book.taxonomy}
-    known |= {aboxes.rule_axiom(r, r in aboxes.broken): Reason(r.text, r.axiom.source) for r in theory.book.rules}
+    for rule in theory.book.taxonomy:
+        # Of many disjoint classes, only the two that matter are named.
+        is_pair = rule.axiom.expression[0] == "DisjointClasses"
+        text = render(("DisjointClasses", rule.sub, rule.sup[1]), theory.ontology) if is_pair else rule.text
+        known["SubClassOf", rule.sub, rule.sup] = Reason(text, rule.axiom.source)
+    known |= {aboxes.rule_axiom(r, r in aboxes.broken): _reason(r) for r in aboxes.rules}
     facts = _as_observed(aboxes.assertions(row, aboxes.broken, spared), hearing) + supposed
     # Axioms that someone wrote come first, and so are preferred to what the legend implies.
     axioms = sorted(aboxes.terminology(aboxes.broken), key=lambda axiom: axiom not in known)
-    if pellet().is_consistent(axioms + facts):
+    try:
+        if is_consistent(axioms + facts, SECONDS_PER_ABOX):
+            return []
+    except TooHardError:
         return []
     found = [axioms[position] for position in pellet().justify(axioms, facts)]
     return list(dict.fromkeys(known.get(axiom) or Reason(_implied(axiom, hearing), "the legend") for axiom in found))
+
+
+def _reason(rule: Rule) -> Reason:
+    return Reason(rule.text, rule.axiom.source)
 
 
 def _as_observed(facts: list[Expression], hearing: Hearing) -> list[Expression]:

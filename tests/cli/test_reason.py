@@ -24,7 +24,7 @@ def test_bad_input_gets_status_2_and_one_message(kgseg, tmp_path):
 def test_json_is_all_that_goes_to_stdout(kgseg, tmp_path):
     project = Project(tmp_path, DRY + ACCESS)
     summary = json.loads(kgseg(*project.command, "--json", "--verify", "5").stdout)
-    assert summary["verification"] == {"checked": 5, "inconsistent": 1, "differences": []}
+    assert summary["verification"] == {"checked": 5, "inconsistent": 1, "differences": [], "too_hard": 0}
     explanation = json.loads(kgseg("explain", "run", "r4", "--json").stdout)
     assert [clash["finding"]["rule"] for clash in explanation["clashes"]] == [DRY_NAME, "Access"]
 
