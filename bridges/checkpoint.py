@@ -1,5 +1,7 @@
 """How far a training has come, kept beside the model's folder in case it is interrupted."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import shutil
@@ -8,7 +10,7 @@ from dataclasses import asdict
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
@@ -17,9 +19,11 @@ from kgseg.bridges.datasets import Dataset
 from kgseg.bridges.model import Model, as_safetensors
 from kgseg.kg.folders import beside
 from kgseg.kg.outputs import written_whole
-from kgseg.learners.network import Segmenter
+from kgseg.learners.recipe import Fit
 from kgseg.learners.snapshots import Keeper, Snapshot
-from kgseg.learners.training import Fit
+
+if TYPE_CHECKING:
+    from kgseg.learners.network import Segmenter
 
 
 class Checkpoint:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kgseg.bridges.datasets import Dataset, Sample, Source, read_dataset
-from kgseg.bridges.model import Model, load_model
+from kgseg.bridges.model import Model, read_model, with_networks
 from kgseg.bridges.rounds import Rounds
 from kgseg.bridges.scores import Score
 
@@ -20,7 +20,7 @@ class Evaluation:
 
 def evaluate(model: Model | Path | str, source: Source | Path | str, *, pixel_size: float | None = None) -> Evaluation:
     """Score the test split; with none, whatever took no part in the model's training or validation."""
-    model = model if isinstance(model, Model) else load_model(model)
+    model = model if isinstance(model, Model) else read_model(model)
     source = source if isinstance(source, Source) else Source(Path(source))
     pixel_size = model.inputs.pixel_size if pixel_size is None else pixel_size
     chosen = replace(source, bands=source.bands or model.inputs.bands)
@@ -32,7 +32,7 @@ def evaluate(model: Model | Path | str, source: Source | Path | str, *, pixel_si
     warnings = list(dataset.warnings)
     if known := sum(sample.digest in seen for sample in samples):
         warnings.append(f"{known:,} of these tiles took part in training or validation, so the figures flatter.")
-    return Evaluation(part, len(samples), Rounds(model).score_all(samples), warnings)
+    return Evaluation(part, len(samples), Rounds(with_networks(model)).score_all(samples), warnings)
 
 
 def _held_out(dataset: Dataset, seen: set[str], held_out: set[str]) -> tuple[str, list[Sample]]:

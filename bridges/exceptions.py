@@ -84,12 +84,13 @@ def _place(row: Row) -> Any:
     x, y = (_DECIMAL_COMMA.sub(r"\1.\2", row[name]) for name in "xy")
     point = "" if " " in x + y else f"POINT ({x} {y})"
     text = next((row[name] for name in _WKT_COLUMNS if row[name]), point)
-    place = shapely.from_wkt(text, on_invalid="ignore")
+    with np.errstate(all="ignore"):
+        place = shapely.from_wkt(text, on_invalid="ignore")
     if place is None or place.is_empty or not np.isfinite(place.bounds).all():
         raise row.error(
             "give the place in the map's coordinates, as `x` and `y` like 670012.5, or as WKT under `place`."
         )
-    return place
+    return shapely.make_valid(place)
 
 
 def _read_layer(path: Path, grid: Grid) -> list[KnownException]:

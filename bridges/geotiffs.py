@@ -42,8 +42,10 @@ def writing_raster(
     tags: Mapping[str, str] | None = None,
 ) -> Iterator[Writer]:
     """A tiled GeoTIFF, to be given bands x height x width."""
+    # Otherwise GDAL takes three or four bands of bytes for colours.
+    profile = _profile(grid, count, dtype, nodata) | {"photometric": "minisblack"}
     opened = _in_memory if count * grid.height * grid.width < IN_MEMORY else _on_disk
-    with _replacing(path) as partial, opened(partial, _profile(grid, count, dtype, nodata)) as target:
+    with _replacing(path) as partial, opened(partial, profile) as target:
         target.update_tags(**tags or {})
         for band, name in enumerate(band_names, 1):
             target.set_band_description(band, name)
@@ -59,7 +61,7 @@ def writing_labels(path: Path, grid: Grid, legend: Legend, tags: Mapping[str, st
     has_palette = values.dtype.kind == "u"
     # A COG can only be copied from a finished raster. Compressed, the labels of any scene fit in memory.
     with _replacing(path) as partial, rasterio.MemoryFile() as draft, rasterio.MemoryFile() as cog:
-        with draft.open(**_profile(grid, 1, dtype, nodata) | {"photometric": None}) as target:
+        with draft.open(**_profile(grid, 1, dtype, nodata)) as target:
             target.update_tags(**tags or {})
             target.update_tags(1, **{f"CLASS_{value}": name for value, name in names.items()})
             if has_palette:
@@ -76,7 +78,7 @@ def _profile(grid: Grid, count: int, dtype: DTypeLike, nodata: float | None) -> 
     transform = Affine(*grid.transform)
     size = {"count": count, "height": grid.height, "width": grid.width, "dtype": dtype, "nodata": nodata}
     place = {"crs": grid.crs, "transform": None if transform.is_identity else transform}
-    layout = {"driver": "GTiff", "tiled": True, "zlevel": 1, "interleave": "band", "photometric": "minisblack"}
+    layout = {"driver": "GTiff", "tiled": True, "zlevel": 1, "interleave": "band"}
     return size | place | layout | _COMPRESSED
 
 

@@ -1,5 +1,7 @@
 """The referee loop: train, referee the predictions, and train on with the verdicts as input channels."""
 
+from __future__ import annotations
+
 import copy
 import math
 import random
@@ -7,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from kgseg.bridges.calibration import Calibrator
 from kgseg.bridges.channels import CHANNEL_NAMES
@@ -17,11 +20,11 @@ from kgseg.bridges.model import Model, as_bad_input
 from kgseg.bridges.rounds import Rounds, spooled
 from kgseg.bridges.schedule import Schedule, affordable_rounds
 from kgseg.bridges.scores import Score
-from kgseg.learners.network import Segmenter
-from kgseg.learners.recipe import Budget, Recipe
-from kgseg.learners.registry import DEFAULT
-from kgseg.learners.training import Fit, fit
+from kgseg.learners.recipe import DEFAULT_LEARNER, Budget, Fit, Recipe
 from kgseg.ontology.errors import InputError
+
+if TYPE_CHECKING:
+    from kgseg.learners.network import Segmenter
 
 # A round that adds less validation accuracy than this is the last.
 CONVERGED = 0.001
@@ -36,7 +39,7 @@ TRIAL_PIXELS = 2**20
 class Settings:
     """With no `rounds`, the loop runs until validation accuracy converges."""
 
-    learner: str = DEFAULT
+    learner: str = DEFAULT_LEARNER
     rounds: int | None = None
     # Wall clock for everything, the test included; and optimiser steps for each round.
     minutes: float | None = None
@@ -127,6 +130,8 @@ class Loop:
             self.seconds_per_pixel = 2 * (time.monotonic() - started) / _pixels(trial)
 
     def _fit(self, network: Segmenter, number: int) -> Fit:
+        from kgseg.learners.training import fit
+
         recipe, settings, classes = self.recipe, self.settings, len(self.model.legend.classes)
         if number > 1 and recipe.anneal:
             recipe = replace(recipe, learning_rate=RESTART * recipe.learning_rate)

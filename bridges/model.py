@@ -1,28 +1,31 @@
 """A trained model, and the self-contained folder that holds it: safetensors and text, never a pickle."""
 
+from __future__ import annotations
+
 import hashlib
 import json
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from safetensors.torch import load, save
-from torch import Tensor
 
 from kgseg.bridges.datasets import Sample
 from kgseg.bridges.model_knowledge import EXAMPLES, FORMAT, read_knowledge, reading_model
 from kgseg.kg.folders import replacing, retried
 from kgseg.kg.ranking import Calibration, parse_calibration
-from kgseg.learners.network import Segmenter
-from kgseg.learners.registry import find_learner
 from kgseg.learners.tiles import Encoding, Scaling
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend, write_legend
 from kgseg.ontology.model import Ontology
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from kgseg.learners.network import Segmenter
 
 # An image of another type whose values are so many times larger or smaller is in other units.
 OTHER_SCALE = 8
@@ -81,6 +84,8 @@ class Model:
     held_out: list[str]
     # The folder's name and a hash of the weights; empty until the model is loaded from a folder.
     identity: str = ""
+    # The safetensors of each round, until `with_networks` has made networks of them.
+    weights: Sequence[bytes] = field(default=(), repr=False)
     # Validation tiles as each round saw them. Training fills these in, and only the report reads them.
     examples: dict[str, Any] = field(default_factory=dict)
     # How likely a region is to be wrong, as learnt on the validation tiles; empty if they had too few regions.
@@ -98,6 +103,8 @@ def as_bad_input() -> Iterator[None]:
 
 def as_safetensors(tensors: Mapping[str, Tensor], notes: dict[str, str] | None = None) -> bytes:
     """The content of a safetensors file."""
+    from safetensors.torch import save
+
     return save({name: value.cpu().contiguous() for name, value in tensors.items()}, notes)
 
 
@@ -127,32 +134,62 @@ def save_model(model: Model, folder: Path, metrics: dict[str, Any]) -> None:
 
 def load_model(folder: Path | str) -> Model:
     """Read a folder that `train` wrote. Nothing is downloaded, and nothing outside the folder is read."""
-    folder = Path(folder)
+    return with_networks(read_model(folder))
+
+
+def read_model(folder: Path | str) -> Model:
+    """All but the networks. That needs no torch, so an image that does not fit can be refused at once."""
 
     def read() -> Model:
-        with reading_model(folder):
-            return _load(folder)
+        with reading_model(Path(folder)):
+            return _load(Path(folder))
 
     return retried(read)
+
+
+def with_networks(model: Model) -> Model:
+    if not model.weights:
+        return model
+    from safetensors.torch import load
+
+    from kgseg.learners.registry import find_learner
+
+    with as_bad_input():
+        learner = find_learner(model.learner)
+    sizes = len(model.inputs.scaling.mean), len(model.inputs.channels), len(model.legend.classes)
+    networks = [learner.build(*sizes, False) for _ in model.weights]
+    try:
+        for network, weights in zip(networks, model.weights, strict=True):
+            network.load_state_dict(load(weights))
+    except RuntimeError:
+        raise InputError(
+            f"The model {model.identity.rpartition(' ')[0]} is damaged: its weights do not fit its legend, bands or "
+            "learner. Copy it again, or train again."
+        ) from None
+    return replace(model, networks=networks, weights=())
 
 
 def _load(folder: Path) -> Model:
     saved, split = (json.loads((folder / f"{name}.json").read_bytes()) for name in ("model", "split"))
     inputs = Inputs(**saved["inputs"] | {"scaling": Scaling(**saved["inputs"]["scaling"])})
     ontology, legend = read_knowledge(folder)
-    with as_bad_input():
-        learner = find_learner(saved["learner"])
-    networks = []
-    for number, expected in enumerate(saved["weights"], 1):
-        weights = _weights_path(folder, number).read_bytes()
-        if hashlib.sha256(weights).hexdigest() != expected:
+    weights = [_weights_path(folder, number + 1).read_bytes() for number in range(len(saved["weights"]))]
+    for number, (content, expected) in enumerate(zip(weights, saved["weights"], strict=True), 1):
+        if hashlib.sha256(content).hexdigest() != expected:
             raise ValueError(f"the weights of round {number} are not those that were saved")
-        networks.append(learner.build(len(inputs.scaling.mean), len(inputs.channels), len(legend.classes), False))
-        networks[-1].load_state_dict(load(weights))
     identity = f"{folder.resolve().name} sha256:{hashlib.sha256(''.join(saved['weights']).encode()).hexdigest()}"
     ranking = parse_calibration(file.read_text("utf-8")) if (file := folder / "ranking.json").exists() else {}
     return Model(
-        saved["learner"], inputs, ontology, legend, networks, saved["seed"], **split, identity=identity, ranking=ranking
+        saved["learner"],
+        inputs,
+        ontology,
+        legend,
+        [],
+        saved["seed"],
+        **split,
+        weights=weights,
+        identity=identity,
+        ranking=ranking,
     )
 
 

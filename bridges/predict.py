@@ -16,7 +16,7 @@ from kgseg.bridges.geotiffs import writing_labels, writing_raster
 from kgseg.bridges.inspection import Inspector
 from kgseg.bridges.layouts import are_bands, is_anthroprotect
 from kgseg.bridges.maps import LabelMap
-from kgseg.bridges.model import Model, as_bad_input, load_model
+from kgseg.bridges.model import Model, as_bad_input, read_model, with_networks
 from kgseg.bridges.mosaics import Mosaic, block_side
 from kgseg.bridges.own_tables import check_table
 from kgseg.bridges.rasters import find_rasters, grid_of, open_raster
@@ -26,8 +26,8 @@ from kgseg.bridges.rounds import Rounds
 from kgseg.bridges.tags import MODEL_TAG, prediction_tags
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array
-from kgseg.learners.dropout import PASSES, predict_uncertainty
 from kgseg.learners.progress import progress_bar
+from kgseg.learners.recipe import PASSES
 from kgseg.learners.tiles import UNLABELLED, most_probable
 from kgseg.ontology.errors import InputError
 
@@ -55,7 +55,7 @@ def predict(
 
     With `repair`, the labels are those of `kgseg repair`, `output/changes.csv` says why, and no scene is cut in blocks.
     """
-    model, output = model if isinstance(model, Model) else load_model(model), Path(output)
+    model, output = model if isinstance(model, Model) else read_model(model), Path(output)
     scenes = find_images(model, images, leaving_out=output)
     targets = [(output / f"{name}.tif", output / "probabilities" / f"{name}.tif") for name in scenes]
     inputs = {file.resolve() for files in scenes.values() for file in files}
@@ -63,7 +63,7 @@ def predict(
         # Only an earlier prediction may be replaced: never an input, nor a mask of the same name.
         if path.resolve() in inputs or (path.exists() and not _is_prediction(path)):
             raise InputError(f"{path} is an input or no prediction of kgseg's, so it is left alone. Choose another -o.")
-    rounds, side = Rounds(model), block_side(len(model.legend.classes))
+    side = block_side(len(model.legend.classes))
     grids = [_grid_of(files[0]) for files in scenes.values()]
     mosaics = [Mosaic(grid.height, grid.width, max(grid.height, grid.width) if repair else side) for grid in grids]
     samples = (
@@ -71,7 +71,9 @@ def predict(
         for files, mosaic in zip(scenes.values(), mosaics, strict=True)
         for sample in _read_blocks(model, files, mosaic.windows, bands, pixel_size)
     )
-    predictions = rounds.predict(model.networks[-1], rounds.before_last(samples))
+    # The first image is read, and perhaps refused, before torch takes its seconds to load.
+    first, rounds = next(samples), Rounds(with_networks(model))
+    predictions = rounds.predict(rounds.model.networks[-1], rounds.before_last(chain([first], samples)))
     if repair:
         _write_repaired(rounds, predictions, targets, output, probabilities)
         return [labels_path for labels_path, _ in targets]
@@ -88,6 +90,8 @@ def predict(
 
 def uncertainty(model: Model, samples: Iterable[Sample], passes: int = PASSES, seed: int = 0) -> Iterator[Uncertainty]:
     """MC dropout in the last round, after the earlier ones are replayed as usual. `read_input` gives a sample."""
+    from kgseg.learners.dropout import predict_uncertainty
+
     inputs, network = model.inputs, model.networks[-1]
     for sample in Rounds(model).before_last(samples):
         with as_bad_input():

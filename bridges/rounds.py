@@ -1,9 +1,12 @@
 """One round, the same in training and prediction: a network predicts, and the referee's verdict becomes channels."""
 
+from __future__ import annotations
+
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,12 +19,12 @@ from kgseg.bridges.referee import Referee
 from kgseg.bridges.scores import Score, Scorer
 from kgseg.bridges.spool import Spool
 from kgseg.kg.scene import Array
-from kgseg.learners.dropout import predict_uncertainty
-from kgseg.learners.network import Segmenter
 from kgseg.learners.progress import progress_bar
 from kgseg.learners.tiles import UNLABELLED, Tile, most_probable
-from kgseg.learners.windows import predict_probabilities
 from kgseg.ontology.errors import InputError
+
+if TYPE_CHECKING:
+    from kgseg.learners.network import Segmenter
 
 # The referee has a fixed cost per call, so it is given as many maps as this many probabilities make.
 PROBABILITIES_PER_REVIEW = 2**26
@@ -45,6 +48,8 @@ class Rounds:
         return referee
 
     def predict(self, network: Segmenter, samples: Iterable[Sample]) -> Iterator[tuple[Sample, LabelMap]]:
+        from kgseg.learners.windows import predict_probabilities
+
         inputs = self.model.inputs
         # Not `tee`, which frees its items only in blocks of dozens: far too many scenes to hold.
         waiting: deque[Sample] = deque()
@@ -115,6 +120,8 @@ class Rounds:
         ]
 
     def _with_cne(self, channels: Array, network: Segmenter, tile: Tile, prediction: LabelMap) -> Array:
+        from kgseg.learners.dropout import predict_uncertainty
+
         inputs = self.model.inputs
         if not inputs.naturalness:
             return channels

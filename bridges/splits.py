@@ -10,8 +10,7 @@ from rasterio.warp import reproject
 
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array
-from kgseg.learners.network import round_up
-from kgseg.learners.tiles import UNLABELLED, Window, class_counts
+from kgseg.learners.tiles import UNLABELLED, Window, class_counts, round_up
 
 SPLITS = ("train", "val", "test")
 HELD_OUT_SHARE = 0.15

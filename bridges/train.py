@@ -1,12 +1,14 @@
 """From a data set to a model folder."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 
 from kgseg.bridges.checkpoint import Checkpoint
 from kgseg.bridges.cne_channels import CNE_CHANNEL_NAMES, read_naturalness
@@ -16,14 +18,15 @@ from kgseg.bridges.model import Inputs, Model, as_bad_input, save_model
 from kgseg.bridges.reason import with_matching_builtins
 from kgseg.bridges.scores import Score
 from kgseg.kg.folders import claimed
-from kgseg.learners.network import Segmenter
 from kgseg.learners.recipe import Recipe
-from kgseg.learners.registry import find_learner
 from kgseg.learners.tiles import Scaling, class_counts
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend, read_legend
 from kgseg.ontology.loading import load_ontology
 from kgseg.ontology.model import Ontology
+
+if TYPE_CHECKING:
+    from kgseg.learners.network import Segmenter
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,6 @@ def train(
     started, settings, output = started or time.monotonic(), settings or Settings(), Path(output)
     source = source if isinstance(source, Source) else Source(Path(source))
     with claimed(output, "model"):
-        with as_bad_input():
-            find_learner(settings.learner)
         ontology, legend = with_matching_builtins(ontology, legend)
         knowledge = load_ontology(ontology)
         knowledge = replace(knowledge, shapes=(*knowledge.shapes, *map(str, shapes)))
@@ -78,11 +79,10 @@ def train(
         tell(f"Tiles split {dataset.method}: {counts}")
 
         bands = len(dataset.splits["train"][0].tile.pixels)
-        network, settings = _first_network(settings, bands, len(classes.classes), dataset.warnings)
+        network, recipe, settings = _first_network(settings, bands, len(classes.classes), dataset.warnings)
         warnings = dataset.warnings + _unlearnt(dataset, classes)
         for warning in warnings:
             warn(warning)
-        recipe = find_learner(settings.learner).recipe
         if settings.class_weights is not None:
             recipe = replace(recipe, class_weights=settings.class_weights)
         model = _untrained_model(dataset, knowledge, classes, pixel_size, recipe, settings)
@@ -103,13 +103,20 @@ def train(
     return training
 
 
-def _first_network(settings: Settings, bands: int, classes: int, warnings: list[str]) -> tuple[Segmenter, Settings]:
-    """The untrained network, and the settings with the learner that it is of."""
-    learner = find_learner(settings.learner)
-    torch.manual_seed(settings.seed)
+def _first_network(
+    settings: Settings, bands: int, classes: int, warnings: list[str]
+) -> tuple[Segmenter, Recipe, Settings]:
+    """The untrained network, its recipe, and the settings with the learner that it is of."""
+    # These take seconds to import, and bad data is to be refused sooner.
+    import torch
+
+    from kgseg.learners.registry import find_learner
+
     with as_bad_input():
+        learner = find_learner(settings.learner)
+        torch.manual_seed(settings.seed)
         try:
-            return learner.build(bands, len(settings.channels), classes, settings.pretrained), settings
+            return learner.build(bands, len(settings.channels), classes, settings.pretrained), learner.recipe, settings
         except OSError as error:
             failure = f"The pretrained weights of the learner '{settings.learner}' could not be fetched"
             if not learner.substitute:

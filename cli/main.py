@@ -1,5 +1,6 @@
 """The `kgseg` program. Command modules import their work lazily, so that `--help` is instant."""
 
+import io
 import sys
 
 import typer
@@ -51,8 +52,15 @@ for command in (
 
 
 def main() -> None:
+    # Piped output is a file like kgseg's others, whatever the locale; on Windows that would lack most letters.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app()
     except (InputError, OSError) as error:
         complain(str(error))
+        sys.exit(2)
+    except MemoryError:
+        complain("There is not enough memory for this input. Give fewer or smaller files at a time.")
         sys.exit(2)

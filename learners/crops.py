@@ -6,9 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kgseg.learners.network import round_up
 from kgseg.learners.recipe import Recipe
-from kgseg.learners.tiles import UNLABELLED, Array, Encoding, Tile, Window, class_counts
+from kgseg.learners.tiles import UNLABELLED, Array, Encoding, Tile, Window, class_counts, round_up
 
 # The share of crops that are placed on a class drawn evenly, however rare it is.
 BALANCED_SHARE = 0.25

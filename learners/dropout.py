@@ -7,10 +7,9 @@ from torch import Tensor
 
 from kgseg.learners.hardware import inferring, place
 from kgseg.learners.network import Segmenter, enlarge
+from kgseg.learners.recipe import PASSES
 from kgseg.learners.tiles import Array, Encoding, Tile
 from kgseg.learners.windows import blend_windows
-
-PASSES = 25
 
 
 def mc_dropout(network: Segmenter, inputs: Tensor, passes: int = PASSES, seed: int = 0) -> tuple[Tensor, Tensor]:

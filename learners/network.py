@@ -4,9 +4,6 @@ import segmentation_models_pytorch as smp
 from torch import Tensor, nn
 from torch.nn import functional
 
-# Every trunk accepts heights and widths that are multiples of this.
-STRIDE = 32
-
 
 class Segmenter(nn.Module):
     """Nothing before `dropout` is random at prediction, so MC dropout runs the trunk only once.
@@ -26,11 +23,6 @@ class Segmenter(nn.Module):
         first = next(layer for layer in self.trunk.modules() if isinstance(layer, nn.Conv2d))
         first.weight = nn.Parameter(functional.pad(first.weight.detach(), (0, 0, 0, 0, 0, count)))
         first.in_channels += count
-
-
-def round_up(length: int) -> int:
-    """The nearest size that a trunk accepts."""
-    return length + -length % STRIDE
 
 
 def enlarge(logits: Tensor, like: Tensor) -> Tensor:

@@ -3,7 +3,10 @@
 import math
 from dataclasses import dataclass
 
+DEFAULT_LEARNER = "fast"
 WARM_UP = 0.04
+# Of MC dropout.
+PASSES = 25
 
 
 @dataclass(frozen=True)
@@ -55,3 +58,9 @@ class Budget:
 
     def spent(self, steps: int, seconds: float) -> float:
         return min(max(steps / self.steps, seconds / self.seconds), 1.0)
+
+
+@dataclass(frozen=True)
+class Fit:
+    steps: int
+    stopped_early: bool

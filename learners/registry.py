@@ -12,7 +12,6 @@ from kgseg.learners.pyramid import on_timm, tiny
 from kgseg.learners.recipe import Recipe
 from kgseg.learners.unet import paper_unet
 
-DEFAULT = "fast"
 ENTRY_POINTS = "kgseg.learners"
 DECODER = (128, 96, 64, 48)
 

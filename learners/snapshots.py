@@ -1,10 +1,15 @@
 """The state of an unfinished training, from which it can go on."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from torch import Tensor
+if TYPE_CHECKING:
+    from torch import Tensor
+
 
 # Seconds between snapshots: a tenth of the time trained, within these bounds.
 SHORTEST_WAIT, LONGEST_WAIT = 2.0, 60.0
@@ -20,7 +25,7 @@ class Snapshot:
     numbers: dict[str, float]
 
     @staticmethod
-    def of(groups: Mapping[str, Mapping[str, Tensor]], numbers: dict[str, float]) -> "Snapshot":
+    def of(groups: Mapping[str, Mapping[str, Tensor]], numbers: dict[str, float]) -> Snapshot:
         return Snapshot({f"{g}/{name}": value for g, some in groups.items() for name, value in some.items()}, numbers)
 
     def group(self, group: str) -> dict[str, Tensor]:

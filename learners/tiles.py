@@ -13,6 +13,8 @@ Window: TypeAlias = tuple[slice, slice]
 UNLABELLED = -1
 # Standard deviations. A saturated or faulty pixel must not swamp its surroundings.
 CLIP = 10.0
+# Every trunk accepts heights and widths that are multiples of this.
+STRIDE = 32
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,11 @@ class Encoding:
         if tile.valid is not None:
             inputs[:, ~tile.valid[window]] = 0
         return np.pad(inputs, ((0, 0), (0, size[0] - inputs.shape[1]), (0, size[1] - inputs.shape[2])), "reflect")
+
+
+def round_up(length: int) -> int:
+    """The nearest size that a trunk accepts."""
+    return length + -length % STRIDE
 
 
 def class_counts(labels: Array | None, classes: int) -> Array:

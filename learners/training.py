@@ -5,7 +5,6 @@ import math
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -19,7 +18,7 @@ from kgseg.learners.loss import median_frequency_weights, segmentation_loss
 from kgseg.learners.metrics import Confusion
 from kgseg.learners.network import Segmenter
 from kgseg.learners.progress import progress_bar
-from kgseg.learners.recipe import Budget, Recipe
+from kgseg.learners.recipe import Budget, Fit, Recipe
 from kgseg.learners.snapshots import Keeper, Snapshot
 from kgseg.learners.tiles import Encoding, Tile, most_probable
 from kgseg.learners.windows import predict_probabilities
@@ -27,12 +26,6 @@ from kgseg.learners.windows import predict_probabilities
 VALIDATIONS = 10
 # Pixels trained on for each one validated, which keeps validation to about 2% of the time.
 TRAINING_PER_VALIDATION = 16
-
-
-@dataclass(frozen=True)
-class Fit:
-    steps: int
-    stopped_early: bool
 
 
 def fit(

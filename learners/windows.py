@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from kgseg.learners.hardware import inferring, place
-from kgseg.learners.network import Segmenter, round_up
-from kgseg.learners.tiles import Array, Encoding, Tile, Window
+from kgseg.learners.network import Segmenter
+from kgseg.learners.tiles import Array, Encoding, Tile, Window, round_up
 
 # Pixels per batch: a processor wants its cache to hold them, and a GPU wants to be kept busy.
 CPU_BATCH, GPU_BATCH = 2**18, 2**21

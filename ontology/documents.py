@@ -193,7 +193,7 @@ def _owl_xml(path: Path, root: ElementTree.Element) -> Document:
             case "AnonymousIndividual":
                 return ["_:" + get("nodeID", "").removeprefix("_:")]
             case "FacetRestriction":
-                return [get("facet"), *children]
+                return [element.attrib["facet"], *children]
             case "HasKey":
                 notes = [part for part in children if part[0] == "Annotation"]
                 owner, *keys = zip(list(element)[len(notes) :], children[len(notes) :], strict=True)
@@ -205,7 +205,7 @@ def _owl_xml(path: Path, root: ElementTree.Element) -> Document:
 
     try:
         axioms = [convert(child)[0] for child in root if child.tag not in (f"{{{OWL}}}Prefix", f"{{{OWL}}}Import")]
-    except (KeyError, ValueError) as error:
+    except (LookupError, ValueError) as error:
         raise syntax_error(path, "OWL/XML", None, f"an unknown prefix or a malformed element ({error})") from None
     imports = tuple((item.text or "").strip() for item in root.findall(f"{{{OWL}}}Import"))
     text = f"Ontology(<{base}> " + " ".join(map(functional.write, axioms)) + ")"

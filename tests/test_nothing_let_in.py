@@ -1,6 +1,8 @@
 import re
 import select
 import socket
+import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -119,6 +121,11 @@ def test_nothing_is_unpickled():
 
 def _sources(package):
     return (Path(__file__).parents[1] / package).rglob("*.py")
+
+
+def test_bad_data_can_be_refused_before_torch_is_imported():
+    modules = ", ".join(f"kgseg.bridges.{name}" for name in ("train", "predict", "evaluate"))
+    subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'torch' not in sys.modules"], check=True)
 
 
 def test_too_many_regions_are_refused(monkeypatch):

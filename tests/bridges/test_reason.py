@@ -21,6 +21,7 @@ from kgseg.kg.summary import failures
 from kgseg.ontology.errors import InputError
 
 BASELINE = Path(__file__).parents[2] / "benchmarks" / "baseline"
+LAKE = shapely.box(WEST + 12, NORTH - 8, WEST + 18, NORTH - 2)
 IN_THE_LAKE = f"{WEST + 15},{NORTH - 5}"
 
 
@@ -147,7 +148,7 @@ def test_a_finding_that_moved_both_went_and_appeared(project):
     [
         f"rule,x,y,reason\n{DRY_NAME},{IN_THE_LAKE},A boathouse\n",
         f"rule;x;y;reason\n{DRY_NAME};{WEST + 15},5;{NORTH - 5},25;A boathouse\n",
-        f"Rule;Place;Reason\n{DRY_NAME.lower()};{shapely.box(WEST + 12, NORTH - 8, WEST + 18, NORTH - 2)};A boathouse\n",
+        f"Rule;Place;Reason\n{DRY_NAME.lower()};{LAKE};A boathouse\n",
     ],
 )
 def test_an_accepted_finding_stays_listed_but_fails_nothing_and_draws_nothing(project, table):

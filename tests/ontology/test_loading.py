@@ -132,7 +132,7 @@ def test_an_undeclared_property_keeps_its_axioms(tmp_path):
 
 def test_a_rule_that_is_switched_off_in_protege_is_left_out(tmp_path):
     switch = '<http://swrl.stanford.edu/ontologies/3.3/swrla.owl#isRuleEnabled> "{}"^^xsd:boolean'
-    rule = "DLSafeRule(Annotation({}) Body(ClassAtom(<urn:a> Variable(<urn:x>))) Head(ClassAtom(<urn:b> Variable(<urn:x>))))"
+    rule = "DLSafeRule(Annotation({}) Body(ClassAtom(<u:a> Variable(<u:x>))) Head(ClassAtom(<u:b> Variable(<u:x>))))"
     counts = [
         len(own_axioms(load(tmp_path, f"Ontology(<urn:s> {rule.format(switch.format(x))})"))) for x in ("true", "false")
     ]
