@@ -20,7 +20,8 @@ def render_channels(
     by_id[0, 0], by_id[0, 1:] = UNCERTAIN, elevation_levels(scene, verdict, ontology)
     blamed = [finding.blame for finding in verdict.findings if finding.severity != "info" and not finding.accepted]
     by_id[1, [region for region in blamed if 0 < region <= scene.region_count]] = 1
+    # Indexing converts the ids a stretch at a time, where `take` would copy them all.
     return [
-        np.concatenate([shadow[None], by_id.take(ids, axis=1)], dtype=np.int8)
+        np.stack([shadow, by_id[0][ids], by_id[1][ids]], dtype=np.int8)
         for ids, shadow in zip(region_ids, shadow_channels, strict=True)
     ]

@@ -50,6 +50,9 @@ def locate_shadows(
     """The shadow channel of each map: 1 for shadow, -1 for certainly none, 0 for no opinion."""
     roles = _assign_roles(scene, verdict, ontology)
     raised, absent = raised_height(ontology), [None] * len(grids)
+    if not (images or dsms or roles.explained.any()):
+        by_id = np.where(roles.casting & ~roles.suspect, NOT_SHADOW, NO_OPINION).astype(np.int8)
+        return [by_id[ids] for ids in region_ids]
     return [
         _shadow_channel(*roles.of_map(ids), image, _heights(dsm, grid), raised)
         for ids, grid, image, dsm in zip(region_ids, grids, images or absent, dsms or absent, strict=True)

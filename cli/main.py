@@ -1,5 +1,6 @@
 """The `kgseg` program. Command modules import their work lazily, so that `--help` is instant."""
 
+import gc
 import io
 import sys
 
@@ -56,6 +57,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Imports and findings make many objects and few cycles, so the default of 700 only wastes time.
+    gc.set_threshold(100_000)
     try:
         app()
     except (InputError, OSError) as error:

@@ -48,16 +48,15 @@ def reason(
     as_json: AsJson = False,
 ) -> None:
     """Referee a map against the ontology and its shapes."""
-    from kgseg.ontology.pellet import pellet
-
-    # Java starts while Python is still importing.
-    pellet().start()
-    from kgseg.bridges.reason import reason_and_compare
     from kgseg.cli.project import defaults
+    from kgseg.kg.answers import reading_meanwhile
 
     project = defaults()
     if not (output := output or project.output):
         raise InputError("Name the run folder with -o, for example: -o run")
+    with reading_meanwhile(ontology or project.ontology, output):
+        from kgseg.bridges.reason import reason_and_compare
+
     options = {
         "ontology": ontology or project.ontology,
         "legend": legend or project.legend,

@@ -48,7 +48,9 @@ class Judge:
         axioms = decidable_axioms(ontology)
         # Chains are followed on the map instead: Pellet can take minutes over a few dozen of them.
         self._axioms = axioms if has_individuals(axioms) else [axiom for axiom in axioms if not is_chain(axiom)]
-        if not pellet().is_consistent(self._axioms):
+        # With the declarations that classifying adds, both questions are answered from one loading.
+        declarations = [("Declaration", ("Class", iri)) for iri in ontology.terms.get("Class", ())]
+        if not pellet().is_consistent(self._axioms + declarations):
             reasons = "".join(f"\n  {render(self._axioms[i], ontology)}" for i in pellet().justify(self._axioms))
             raise InputError(f"{ontology.source} is inconsistent by itself. Remove or change one of these:{reasons}")
         relatives = pellet().classify(self._axioms, ontology.terms.get("Class", ()))
