@@ -31,9 +31,9 @@ def column(scene: Scene, data_property: str) -> Array:
 
 
 def is_missing(values: Array) -> Mask:
-    return np.asarray(
-        np.isnan(values) if values.dtype.kind == "f" else values == ("" if values.dtype.kind in "UT" else -1)
-    )
+    if values.dtype.kind == "f":
+        return np.asarray(np.isnan(values))
+    return np.asarray(values == "") if values.dtype.kind in "UT" else np.zeros(len(values), bool)
 
 
 def extent(scene: Scene, data_property: str) -> tuple[Array, Array]:

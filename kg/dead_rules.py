@@ -1,5 +1,7 @@
 """Rules that can never fire with this legend and these inputs, whatever the map shows."""
 
+from dataclasses import replace
+
 from kgseg.kg.formulas import Formula, occurrences, substituted, symbols
 from kgseg.kg.observer import Observer
 from kgseg.kg.restrictions import Both, Count, Imposed, Match, Value
@@ -47,7 +49,8 @@ class _Reach:
         ]
         self._fillers = {f: [substituted(f, fixed) for fixed in self._theory.fixed] for f in self._theory.fillers}
         size = -1
-        while size < (size := len(self._known) + len(self._observable)):
+        while size < len(self._known) + len(self._observable):
+            size = len(self._known) + len(self._observable)
             self._observable |= {
                 (s, x) for s in self._theory.symbols.restrictions for x in (False, True) if self._shows(s, x)
             }
@@ -61,17 +64,16 @@ class _Reach:
         labels = [label for label in self._labels if self._theory.applies_to(rule, label)]
         if any(self._can(substituted(formula, self._theory.fixed[i]), not is_constraint, i) for i in labels):
             return True
-        # A rule that sorts its neighbours into a class does its work through them.
-        demanded = [
-            self._theory.counts[s] for s, positive in occurrences(formula) if s in self._theory.counts and not positive
-        ]
         scope = self._theory.symbols.formula(rule.scope)
-        return any(self._can(substituted(scope, self._theory.fixed[i]), True, i) for i in labels) and any(
-            self._observer.is_shown(count.role)
-            and any(not value and symbol in self._theory.symbols.classes for symbol, value in occurrences(filler))
-            for count in demanded
-            for filler in self._fillers[count.filler]
-        )
+        is_about_someone = any(self._can(substituted(scope, self._theory.fixed[i]), True, i) for i in labels)
+        forbidden = {symbol for symbol, positive in occurrences(formula) if not positive} & self._theory.counts.keys()
+        return is_about_someone and any(self._sorts_neighbours(self._theory.counts[symbol]) for symbol in forbidden)
+
+    def _sorts_neighbours(self, forbidden: Count) -> bool:
+        """Whether forbidding the count can put a neighbour in a class, so that the rule does its work there."""
+        found = (occurrence for filler in self._fillers[forbidden.filler] for occurrence in occurrences(filler))
+        implies_a_class = any(not positive and symbol in self._theory.symbols.classes for symbol, positive in found)
+        return implies_a_class and self._observer.is_shown(forbidden.role)
 
     def cause(self, rule: Rule) -> str:
         theory, ontology = self._theory, self._theory.ontology
@@ -113,14 +115,12 @@ class _Reach:
                 is_seen = self._theory.names_shadow(count.filler) or self._ever(count.filler, True)
                 return observer.is_shown(count.role) and is_seen
             case Count() as count:
-                roles = [
-                    count.role,
-                    *(() if count.role[0] in v.OVERLAPS else observer.relations.roles.above(count.role)),
-                ]
-                is_closed = any(observer.is_closed(Count(1, role, count.filler, None)) for role in roles)
-                return is_closed and (
-                    not symbols(count.filler) or self._ever(count.filler, False) or self._ever(count.filler, True)
-                )
+                wider = () if count.role[0] in v.OVERLAPS else observer.relations.roles.above(count.role)
+                is_closed = any(observer.is_closed(replace(count, role=role)) for role in (count.role, *wider))
+                is_settled = not symbols(count.filler) or any(self._ever(count.filler, x) for x in (False, True))
+                # Every whole region touches something, but it may have too few of any other kind of neighbour.
+                may_lack = count.least > 1 or (v.EC, False) not in observer.relations.roles.below(count.role)
+                return is_closed and (is_settled or may_lack)
             case Value(property=name):
                 return self._is_measured(name)
             case Both(role, other):

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,21 +67,14 @@ def class_atoms(rule: Expression, variable: Expression = None) -> list[Expressio
 
 def why_unsupported(rule: Expression) -> str:
     _, (_, *body), (_, *head) = rule
-    for kind, *arguments in body + head:
-        individuals = {
-            "ClassAtom": arguments[1:],
-            "ObjectPropertyAtom": arguments[1:],
-            "DataPropertyAtom": arguments[1:2],
-        }
-        if any(isinstance(a, str) for a in individuals.get(kind, arguments if "Individual" in kind else ())):
+    for atom in body + head:
+        if any(isinstance(argument, str) for argument in _individuals(atom)):
             return "it names an individual, and no region is one"
-        if kind == "BuiltInAtom" and local_name(arguments[0]) not in _COMPARISONS | _ARITHMETIC:
-            return f"the built-in {local_name(arguments[0])} is not a comparison, add, subtract, multiply or divide"
-    for kind, *arguments in head:
-        if kind not in ("ClassAtom", "ObjectPropertyAtom") and (kind, arguments[-1][0]) != (
-            "DataPropertyAtom",
-            "Literal",
-        ):
+        if atom[0] == "BuiltInAtom" and local_name(atom[1]) not in _COMPARISONS | _ARITHMETIC:
+            return f"the built-in {local_name(atom[1])} is not a comparison, add, subtract, multiply or divide"
+    for atom in head:
+        states_a_value = atom[0] == "DataPropertyAtom" and atom[-1][0] == "Literal"
+        if atom[0] not in ("ClassAtom", "ObjectPropertyAtom") and not states_a_value:
             return "its head computes a value or equates individuals"
     start, plan = _plan(body)
     if start is None or len(plan) < len(body) or not _variables(("", *head)) <= _variables(("", *body)):
@@ -127,15 +121,27 @@ def _plan(body: list[Expression]) -> tuple[Expression, list[Expression]]:
     def is_ready(atom: Expression) -> bool:
         if atom[0] == "ObjectPropertyAtom":
             return bool(bound & _variables(atom))
-        binds = (
-            atom[3:] if atom[0] == "DataPropertyAtom" else atom[2:3] if local_name(str(atom[1])) in _ARITHMETIC else ()
-        )
-        return _variables(atom) - set(binds) <= bound
+        if atom[0] == "DataPropertyAtom":
+            return _variables(atom) - {atom[3]} <= bound
+        computes = atom[0] == "BuiltInAtom" and local_name(atom[1]) in _ARITHMETIC
+        return _variables(atom) - ({atom[2]} if computes else set()) <= bound
 
     while ready := [atom for atom in body if atom not in plan and is_ready(atom)]:
         plan.append(min(ready, key=lambda atom: (atom[0] == "ObjectPropertyAtom", str(atom))))
         bound |= _variables(plan[-1])
     return start, plan
+
+
+def _individuals(atom: Expression) -> tuple[Expression, ...]:
+    """The arguments that stand for individuals rather than values."""
+    match atom:
+        case ("ClassAtom" | "ObjectPropertyAtom", _, *arguments):
+            return tuple(arguments)
+        case ("SameIndividualAtom" | "DifferentIndividualsAtom", *arguments):
+            return tuple(arguments)
+        case ("DataPropertyAtom", _, subject, _):
+            return (subject,)
+    return ()
 
 
 def _variables(expression: Expression) -> set[Expression]:
@@ -174,12 +180,11 @@ def _apply(found: Bindings, name: str, first: Expression, *rest: Expression) -> 
         return
 
     def combined(one: Quantity, other: Quantity) -> Quantity:
+        calculate = _ARITHMETIC[name]
         with np.errstate(all="ignore"):
             # Rounded as measurements are, so that 0.1 + 0.2 is not greater than 0.3.
-            seen, *corners = (
-                _ARITHMETIC[name](a, b).round(9)
-                for a, b in [(one.seen, other.seen), *((a, b) for a in one[1:] for b in other[1:])]
-            )
+            seen = calculate(one.seen, other.seen).round(9)
+            corners = [calculate(a, b).round(9) for a, b in product(one[1:], other[1:])]
         return Quantity(seen, np.fmin.reduce(corners), np.fmax.reduce(corners))
 
     _bind(found, first, reduce(combined, map(found.quantity, rest)))

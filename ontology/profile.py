@@ -6,6 +6,9 @@ from kgseg.ontology.model import Expression, Ontology, parts
 from kgseg.ontology.roles import Roles, role_of
 
 _NEED_SIMPLE_ROLES = (
+    "ObjectMinCardinality",
+    "ObjectMaxCardinality",
+    "ObjectExactCardinality",
     "ObjectHasSelf",
     "FunctionalObjectProperty",
     "InverseFunctionalObjectProperty",
@@ -19,9 +22,7 @@ _ASSERTIONS = ("Assertion", "SameIndividual", "DifferentIndividuals")
 def counted_chain(axiom: Expression, roles: Roles) -> str | None:
     """A transitive or chained property that the axiom counts, which takes it out of OWL 2 DL."""
     for part in parts(axiom):
-        if isinstance(part, tuple) and part[0].startswith(
-            ("ObjectMin", "ObjectMax", "ObjectExact", *_NEED_SIMPLE_ROLES)
-        ):
+        if isinstance(part, tuple) and part[0].startswith(_NEED_SIMPLE_ROLES):
             for role in map(role_of, part[2:3] if part[0].endswith("Cardinality") else part[1:]):
                 if roles.chains_into(role):
                     return role[0]

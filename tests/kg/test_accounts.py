@@ -35,6 +35,11 @@ def test_a_rule_that_can_never_fire_is_told_with_its_fix(tmp_path, constraint, c
     assert result.findings == []
 
 
+def test_a_rule_that_an_empty_list_of_neighbours_breaks_gets_no_warning(tmp_path):
+    result = judged(tmp_path, "Class: Yard Class: House SubClassOf: oc:enclosedBy some Yard", "... .H. ...")
+    assert (result.flagged, result.account("some Yard").never_fires) == ([], "")
+
+
 def test_a_rule_that_this_map_happens_not_to_break_gets_no_warning(tmp_path):
     result = judged(tmp_path, "Class: House SubClassOf: not (geo:rcc8ec some oc:Road)", ".H.")
     assert not result.account("House SubClassOf").never_fires

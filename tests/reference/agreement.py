@@ -95,9 +95,11 @@ def _differences(answer, is_found, is_undecided, classes):
         yield "found at another party" if answer.is_party_to_a_clash else "false finding"
     if is_inconsistent and not is_found:
         yield "left undecided" if is_undecided else "missed"
-    if not is_inconsistent and classes - answer.classes:
+    if is_inconsistent or is_found:
+        return
+    if classes - answer.classes:
         yield "false member"
-    if not is_inconsistent and answer.classes - classes:
+    if answer.classes - classes:
         yield "member left undecided" if is_undecided else "missed member"
 
 
