@@ -155,7 +155,7 @@ class Explainer:
         return Clash(finding, involved, justifications, sorted(fitting, key=lambda item: -(item[1] or 0)))
 
     def _carriers(self, finding: Finding) -> list[tuple[Breach, int]]:
-        """The breaches of rules of that name, each with the row that breaks it: the region, its contact, or a layer's feature."""
+        """The breaches of that name, each with the row that is in it: the region, its contact or a feature."""
         scene = self.hearing.refinement.scene
         rows = [
             *np.flatnonzero(partners(scene)[0] == finding.region - 1),
