@@ -1,5 +1,6 @@
 """`kgseg repair`: the most probable labelling that obeys the axioms and shapes, as files."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, fields, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from kgseg.bridges.tags import MODEL_TAG, REPAIR_TAG, read_tags
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend
 
+_LARGE, _SURE = 100, 0.9
 CHANGES = "changes.csv"
 CHANGES_HEADER = tuple(field.name for field in fields(Change))
 
@@ -52,6 +54,7 @@ def repair(
         tags = {name: text for name, text in read_tags(file).items() if name == MODEL_TAG}
         write_labels(target, repaired.labels, repaired.grid, referee.legend, tags | {REPAIR_TAG: file.name})
     write_changes(changes_path(map_path, output), repairer.result)
+    repairer.result.warnings += _doubts(repairer.result)
     return repairer.result
 
 
@@ -61,6 +64,18 @@ def changes_path(map_path: Path, output: Path) -> Path:
 
 def write_changes(path: Path, result: Repair) -> None:
     write_table(path, CHANGES_HEADER, map(astuple, result.changes))
+
+
+def _doubts(result: Repair) -> list[str]:
+    """What suggests that a rule is at fault rather than the map."""
+    sure = [change for change in result.changes if change.pixels >= _LARGE and (change.old_probability or 0) >= _SURE]
+    left = sum(count for (_, severity), count in result.after.items() if severity == "violation")
+    return [
+        f"'{rule}' overruled large regions that the network was sure of ({count:,}). Test it with `kgseg audit`."
+        for rule, count in Counter(c.rule for c in sure if c.pixels == c.region_pixels).most_common()
+    ] + [f"No labelling was found without the violations that are left ({left:,}). `kgseg reason` lists them."] * bool(
+        left
+    )
 
 
 def _targets(map_path: Path, output: Path, field: str | None) -> dict[Path, Path]:

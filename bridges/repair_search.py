@@ -21,6 +21,8 @@ from kgseg.kg.verdict import Finding
 from kgseg.ontology import vocabulary as v
 
 _PATIENT_ROUNDS, _MOST_ROUNDS = 12, 30
+# However small a region is, a finding with a price does not overturn odds of more than 4 to 1.
+_MOST_PER_PIXEL = math.log(4)
 
 
 class Search:
@@ -94,9 +96,11 @@ class Search:
             parties = [members[party] for party in (finding.region, *finding.others) if party in members]
             price = self._prices.get(finding.severity, 0)
             if parties and price and not finding.accepted:
-                has_probabilities = self._maps[self._map_index[parties[0][0]]].probabilities is not None
-                if has_probabilities or math.isinf(price):
+                if math.isinf(price):
                     yield Fault(finding.rule, price, parties)
+                elif self._maps[self._map_index[parties[0][0]]].probabilities is not None:
+                    smallest = min(self._scene.values[v.PIXEL_COUNT][rows].sum() for rows in parties)
+                    yield Fault(finding.rule, min(price, _MOST_PER_PIXEL * smallest), parties)
 
     def _merged(self, review: Review, active: list[int]) -> dict[int, Array]:
         """The original rows in each region that has a part in a finding, the largest first."""

@@ -18,8 +18,8 @@ from kgseg.kg.verdict import Finding
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
 
-# What leaving a warning costs, in log probability. The best on DLRSD's validation images.
-WARNING_PRICE = 50.0
+# What leaving a warning costs, in log probability. Chosen on the validation images of DLRSD.
+WARNING_PRICE = 80.0
 _WARNING_PRICES = {"ignore": 0.0, "weigh": WARNING_PRICE, "enforce": math.inf}
 
 

@@ -68,7 +68,8 @@ def suggest(
     """Mine axioms from ground truth, as an ontology to review in Protégé."""
     from kgseg.bridges.suggest import suggest
 
-    options = given.with_defaults(ontology, legend, pixel_size) | {"field": field, "background": background}
+    options = given.with_defaults(ontology, legend, pixel_size)
+    options |= {"field": field, "background": background}
     result = suggest(masks, output, min_support=min_support, min_confidence=min_confidence, **options)
     if as_json:
         print_json(asdict(result))

@@ -78,7 +78,7 @@ def _solved(conflicts: list[Conflict], costs: Array) -> dict[int, int]:
     for number, conflict in enumerate(conflicts):
         line = len(options) + number
         entries += [(line, column[cause], 1) for cause in conflict.causes]
-        entries += [(line, index, -1) for index in (*map(column.get, conflict.cures), len(choices) + number)]
+        entries += [(line, index, -1) for index in (*(column[x] for x in conflict.cures), len(choices) + number)]
     lines, columns, weights = zip(*entries, strict=True)
     least = np.r_[np.ones(len(options)), np.full(len(conflicts), -np.inf)]
     most = np.r_[np.ones(len(options)), [len(conflict.causes) - 1 for conflict in conflicts]]

@@ -159,4 +159,4 @@ class Miner:
 
 def _exceeds_a_pixel(scene: Scene, measurement: str, limit: float) -> bool:
     pixel_area = np.median(scene.column(v.AREA) / scene.values[v.PIXEL_COUNT])
-    return bool(limit > {v.AREA: pixel_area, v.PIXEL_COUNT: 1}.get(measurement, np.sqrt(pixel_area)))
+    return bool(limit > {v.AREA: pixel_area, v.WIDTH: np.sqrt(pixel_area), v.PIXEL_COUNT: 1.0}[measurement])

@@ -64,7 +64,9 @@ class Prober:
             regions = probe.rows[probe.rows < len(labels)]
             label[lookup[in_small[regions]]] = labels[regions]
             if probe.change:
-                label[lookup[in_small[probe.change[0]]]] = probe.change[1]
+                label[changed := lookup[in_small[probe.change[0]]]] = probe.change[1]
+                # Swallowing a cut neighbour would only hide the breach.
+                copies.is_cut[changed] &= probe.change[1] != labels[probe.rows[0]]
         trial, merged = relabelled(copies, np.arange(len(copies)), label)
         findings = self._findings(trial, {probe.rule for probe in probes})
         broken = {(finding.rule, party - 1) for finding in findings for party in (finding.region, *finding.others)}

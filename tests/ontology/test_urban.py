@@ -1,10 +1,10 @@
 """The `urban` site's rules against DLRSD's training masks, counted without the reasoner."""
 
 import numpy as np
-import pytest
 from PIL import Image
 from skimage.measure import label
 
+from kgseg.bridges.audit import audit
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.legend import read_legend
 from kgseg.ontology.loading import load_ontology
@@ -40,7 +40,10 @@ def test_each_violation_level_rule_holds_on_98_percent_of_true_regions(data):
         names = [filler] if isinstance(filler, str) else filler[1:]
         return touches[:, [legend.classes.index(name) for name in names]].any(axis=1)
 
-    shares = {}
+    in_the_open = ~is_cut & (touches.sum(axis=1) == touching(v.OC + "PavedArea"))
+    members = {iri: classes == index for index, iri in enumerate(legend.classes)}
+    members[v.OC + "CarInTheOpen"] = members[v.OC + "Car"] & in_the_open
+    shares, uncounted = {}, []
     for axiom in (axiom for axiom in ontology.axioms if axiom.label and not axiom.severity):
         _, subject, rule = axiom.expression
         match rule:
@@ -54,7 +57,14 @@ def test_each_violation_level_rule_holds_on_98_percent_of_true_regions(data):
                     (area >= float(limit[1]), ~is_cut) if is_minimum else (area <= float(limit[1]), True)
                 )
             case _:
-                pytest.fail(f"This test cannot count '{axiom.label}'")
-        shares[axiom.label] = holds[observable & (classes == legend.classes.index(subject))].mean()
+                uncounted.append(axiom.label)
+                continue
+        shares[axiom.label] = holds[observable & members[subject]].mean()
     assert len(shares) >= 12
+    assert sorted(uncounted) == ["A ship is at least 1 m wide", "No building lies inside a vehicle"]
     assert {rule: share for rule, share in shares.items() if share < 0.98} == {}
+
+
+def test_audit_finds_each_violation_level_rule_true_of_the_validation_masks(data):
+    rules = audit(data / "dlrsd" / "val", legend="dlrsd", pixel_size=0.3048).rules
+    assert min(rule.holds for rule in rules if rule.severity == "violation") >= 0.98
