@@ -12,6 +12,7 @@ from kgseg.bridges.cover_sources import CoverSource
 from kgseg.bridges.rasters import write_labels, write_raster
 from kgseg.bridges.regions import stacked, survey
 from kgseg.bridges.tiling import Tiling
+from kgseg.kg.archives import read_arrays
 from kgseg.kg.geometries import read_region_ids
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array, Scene
@@ -79,15 +80,14 @@ def recall_census(previous: Run, run: Run) -> Census:
     (run.folder / _SUMS).parent.mkdir(exist_ok=True)
     shutil.copyfile(previous.folder / _SUMS, run.folder / _SUMS)
     copy_rasters(previous, run, "regions", "landcover", "uncertainty")
-    with np.load(run.folder / _SUMS) as sums:
-        return Census(previous.scene.regions_only(record["measured"]), dict(sums), record)
+    return Census(previous.scene.regions_only(record["measured"]), read_arrays(run.folder / _SUMS), record)
 
 
 def is_whole(previous: Run) -> bool:
     """Whether nobody has deleted what `recall_census` needs."""
     kinds = ["regions", "landcover", *["uncertainty"] * ("model" in previous.provenance["census"])]
     rasters = (previous.raster_path(kind, index) for kind in kinds for index in range(len(previous.maps)))
-    return all(file.is_file() for file in (previous.folder / _SUMS, *rasters))
+    return all(file.is_file() for file in rasters) and bool(read_arrays(previous.folder / _SUMS))
 
 
 def copy_rasters(previous: Run, run: Run, *kinds: str) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from kgseg.bridges.tiling import Tiling
+from kgseg.kg.archives import read_arrays
 from kgseg.kg.patterns import Assessor, Patterns
 from kgseg.kg.scene import Array
 from kgseg.learners.logistic import FOLDS, RESAMPLES, Regression, fewest_blocks, regress
@@ -110,10 +111,7 @@ def _regression(columns: tuple[Array, ...], settings: tuple[float, int, int], fo
     for column in columns:
         digest.update(np.ascontiguousarray(column).data)
     earlier, target = (folder / _REGRESSION for folder in folders)
-    saved = {}
-    if earlier.is_file():
-        with np.load(earlier) as arrays:
-            saved = dict(arrays)
+    saved = read_arrays(earlier)
     counts, labels, blocks, averaged = columns
     is_same = saved.pop("key", "") == digest.hexdigest()
     found = Regression(**saved) if is_same else regress(counts, labels, blocks, averaged, *settings)

@@ -47,6 +47,8 @@ def open_raster(path: Path) -> Iterator[DatasetReader]:
     """Open a raster. Whatever GDAL cannot read of it, now or within the block, is bad input."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Check the path.")
+    if any("\ud800" <= letter <= "\udfff" for letter in str(path.absolute())):
+        raise InputError(f"The name of {path} is not UTF-8, so GDAL cannot open it. Rename it.")
     try:
         # GDAL's shortcut for whole PNGs reads a truncated file without complaint.
         with rasterio.Env(GDAL_PNG_WHOLE_IMAGE_OPTIM="NO"), rasterio.open(path.absolute()) as source:

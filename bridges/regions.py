@@ -13,7 +13,7 @@ from kgseg.kg.ground import Scale, scale_of
 from kgseg.kg.scene import Array, Kind, Links, Scene, stack_columns, stack_links
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
-from kgseg.ontology.limits import MAX_REGIONS
+from kgseg.ontology.limits import MAX_MAP_REGIONS, MAX_RUN_REGIONS
 
 LISTED_FEATURES = 10
 
@@ -35,10 +35,10 @@ def survey(label_map: LabelMap, classes: tuple[str, ...], dsm: Array | None, fir
     """The regions of one map, with links that count rows from `first_row`."""
     scale = scale_of(label_map.grid)
     pieces, spans = cut_up(label_map.labels)
-    if (count := first_row + spans.count) > MAX_REGIONS:
+    if spans.count > MAX_MAP_REGIONS or first_row + spans.count > MAX_RUN_REGIONS:
         raise InputError(
-            f"{label_map.grid.name} brings the regions to {count:,}, and the limit is {MAX_REGIONS:,}. "
-            "Remove specks with gdal_sieve, or give fewer or smaller maps at a time."
+            f"{label_map.grid.name} has {spans.count:,} regions. The limit is {MAX_MAP_REGIONS:,} for a map and "
+            f"{MAX_RUN_REGIONS:,} for a run. Remove specks with gdal_sieve, or give fewer or smaller maps at a time."
         )
     contacts = find_contacts(pieces, scale)
     region_ids = pieces.into_region_ids(first_row + 1)

@@ -7,10 +7,10 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
-from zipfile import BadZipFile
 
 import numpy as np
 
+from kgseg.kg.archives import read_arrays
 from kgseg.kg.folders import MANIFEST, Result, Stamp, check_format, retried, stamp_of, unreplaced
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array, Links, Scene
@@ -116,9 +116,8 @@ def open_run(folder: Path | str) -> Run:
             check_format(folder, "run", FORMAT)
             try:
                 return replace(_read(folder), stamp=stamp)
-            except (BadZipFile, EOFError, KeyError, NotImplementedError, OSError, ValueError, zlib.error) as error:
-                cause = str(error).partition(". ")[0][:200]
-                raise DamagedRunError(f"{folder} is damaged ({cause}). Copy it again, or write it again.") from None
+            except (KeyError, OSError, ValueError) as error:
+                raise DamagedRunError(f"{folder} is damaged ({error}). Copy it again, or write it again.") from None
 
     return retried(read)
 
@@ -136,14 +135,10 @@ def earlier_run(folder: Path) -> Run | None:
 
 
 def _read(folder: Path) -> Run:
-    text = (folder / "graph" / "run.json").read_bytes()
-    with (
-        (folder / "graph" / "columns.npz").open("rb") as file,
-        np.lib.npyio.NpzFile(file, allow_pickle=False) as arrays,
-    ):
-        if zlib.crc32(text) != arrays["checksum"]:
-            raise ValueError("graph/run.json is not as it was written")
-        content = json.loads(text, object_hook=lambda item: arrays[item["$array"]] if "$array" in item else item)
+    text, arrays = (folder / "graph" / "run.json").read_bytes(), read_arrays(folder / "graph" / "columns.npz")
+    if zlib.crc32(text) != arrays.get("checksum"):
+        raise ValueError("graph/ is not as it was written")
+    content = json.loads(text, object_hook=lambda item: arrays[item["$array"]] if "$array" in item else item)
     return Run(
         folder=folder,
         maps=tuple(Grid(**grid | {"transform": tuple(grid["transform"])}) for grid in content["maps"]),

@@ -52,6 +52,8 @@ def check_syntax(query: str, prefixes: dict[str, str], source: str) -> list[Toke
         )
     except SyntaxError as error:
         raise InputError(_explained(str(error), query, tokens, source)) from None
+    except ValueError as error:
+        raise InputError(f"{source} cannot be run: {error}. Mend that IRI where it is declared.") from None
     except RuntimeError:
         pass  # A function that Oxigraph lacks: the caller knows which ones it supplies.
     return tokens

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import signal
 import time
 import warnings
 from collections.abc import Callable, Sequence
@@ -10,6 +11,7 @@ from typing import Any
 import torch
 from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.plugins.environments import LightningEnvironment  # type: ignore[attr-defined]
+from lightning.pytorch.utilities.exceptions import SIGTERMException
 from torch import Tensor
 
 from kgseg.learners.crops import Crops
@@ -67,7 +69,11 @@ def fit(
         warnings.filterwarnings("ignore", module="lightning")
         trainer = _trainer(device)
         lesson = _Lesson(network, recipe, weights, budget, started, stopping, show, keeper)
-        trainer.fit(lesson, crops)
+        try:
+            trainer.fit(lesson, crops)
+        except SIGTERMException:
+            # Lightning would exit with status 0, as if the model had been written.
+            raise SystemExit(128 + signal.SIGTERM) from None
     stopping.keep_best()
     network.eval()
     return Fit(lesson.steps, stopping.has_stalled)

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 
 from kgseg.ontology.errors import InputError
 
-# In one run, or in one batch of maps.
-MAX_REGIONS = 5_000_000
+MAX_MAP_REGIONS, MAX_RUN_REGIONS = 5_000_000, 50_000_000
 # Subclass, equivalence and disjointness axioms in an ontology with its imports.
 MAX_AXIOMS = 100_000
 # Of one file of axioms or shapes.

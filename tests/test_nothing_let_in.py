@@ -128,10 +128,11 @@ def test_bad_data_can_be_refused_before_torch_is_imported():
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'torch' not in sys.modules"], check=True)
 
 
-def test_too_many_regions_are_refused(monkeypatch):
-    monkeypatch.setattr("kgseg.bridges.regions.MAX_REGIONS", 150)
+@pytest.mark.parametrize(("name", "limit"), [("MAX_MAP_REGIONS", 99), ("MAX_RUN_REGIONS", 199)])
+def test_too_many_regions_are_refused(monkeypatch, name, limit):
+    monkeypatch.setattr(f"kgseg.bridges.regions.{name}", limit)
     board = LabelMap(Grid("board.tif", 10, 10), (np.indices((10, 10)).sum(axis=0) % 2).astype(np.int16))
-    with pytest.raises(InputError, match=r"board\.tif brings the regions to 200, and the limit is 150"):
+    with pytest.raises(InputError, match=rf"board\.tif has 100 regions.* {limit} for"):
         find_regions([board, board], legend_of(0, 1).classes)
 
 

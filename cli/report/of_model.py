@@ -5,11 +5,11 @@ import json
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
 from kgseg.bridges.model_knowledge import EXAMPLES, read_knowledge, reading_model
 from kgseg.bridges.themes import colored
+from kgseg.kg.archives import read_arrays
 from kgseg.kg.colors import CHANNEL_KEYS, Key
 
 _CURVES = {"accuracy": "Accuracy, %", "mean_iou": "Mean IoU, %", "violations_per_1000": "Violations per 1,000 regions"}
@@ -55,21 +55,20 @@ def _curves(scores: dict[str, list[dict[str, Any]]]) -> Image.Image:
 
 def _strips(path: Path, rounds: int, keys: dict[str, Key]) -> list[dict[str, Any]]:
     """For each example: its image and truth, and for each round the prediction and the channels drawn from it."""
-    if not path.is_file():
+    if not (arrays := read_arrays(path)):
         return []
-    with np.load(path) as arrays:
 
-        def picture(name: str, key: Key) -> Image.Image | None:
-            return Image.fromarray(colored(arrays[name], key)) if name in arrays else None
+    def picture(name: str, key: Key) -> Image.Image | None:
+        return Image.fromarray(colored(arrays[name], key)) if name in arrays else None
 
-        return [
-            {
-                "image": Image.fromarray(arrays[f"{example}/image"]).convert("RGB"),
-                "truth": picture(f"{example}/truth", keys["prediction"]),
-                "rounds": [
-                    {name: picture(f"{example}/{number}/{name}", key) for name, key in keys.items()}
-                    for number in range(1, rounds + 1)
-                ],
-            }
-            for example in sorted({name.partition("/")[0] for name in arrays})
-        ]
+    return [
+        {
+            "image": Image.fromarray(arrays[f"{example}/image"]).convert("RGB"),
+            "truth": picture(f"{example}/truth", keys["prediction"]),
+            "rounds": [
+                {name: picture(f"{example}/{number}/{name}", key) for name, key in keys.items()}
+                for number in range(1, rounds + 1)
+            ],
+        }
+        for example in sorted({name.partition("/")[0] for name in arrays})
+    ]

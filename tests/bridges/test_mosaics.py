@@ -16,7 +16,7 @@ def blended(shape, block_at):
 @pytest.mark.parametrize("shape", [(1, 1), (384, 385), (641, 3), (700, 900)])
 def test_blocks_that_agree_give_the_scene_back(shape):
     scene = np.random.default_rng(0).random((2, *shape), np.float32)
-    assert blended(shape, lambda _, window: scene[:, *window.toslices()].copy()) == pytest.approx(scene, abs=1e-6)
+    np.testing.assert_allclose(blended(shape, lambda _, window: scene[:, *window.toslices()].copy()), scene, atol=1e-6)
 
 
 def test_blocks_that_disagree_leave_no_seam():

@@ -24,10 +24,10 @@ def texts(folder):
 
 
 def finishes(work, step):
-    """Do the work in a child that dies, with no cleaning up, just before its so-manieth call on the system."""
+    """Do the work in a child that dies, with no cleaning up, just before that step of changing a folder."""
     if not (child := os.fork()):
         steps = count()
-        calls = ("open", "os.", "shutil.", "fcntl.", "ctypes.")
+        calls = ("os.mkdir", "os.link", "os.chmod", "os.rename", "os.remove", "os.rmdir")
         sys.addaudithook(lambda event, _: event.startswith(calls) and next(steps) == step and os._exit(9))
         try:
             work()

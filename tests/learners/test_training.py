@@ -1,3 +1,4 @@
+import signal
 import time
 from dataclasses import replace
 from itertools import islice
@@ -38,6 +39,14 @@ def test_a_network_learns_what_only_the_extra_channel_shows():
     network, result = trained(tiles[2:], tiles[1:2], Budget(steps=60), replace(RECIPE, patience=10))
     assert result.steps == 60
     assert accuracy(network, tiles[0]) > 0.9
+
+
+def test_a_training_that_is_told_to_end_does_not_report_success(monkeypatch):
+    monkeypatch.setattr(Recipe, "rate", lambda recipe, spent: signal.raise_signal(signal.SIGTERM) or 0.01)
+    handler = signal.getsignal(signal.SIGTERM)
+    with pytest.raises(SystemExit, match="143"):
+        trained([squares(0)], [squares(1)], Budget(steps=9))
+    assert signal.getsignal(signal.SIGTERM) == handler
 
 
 def test_a_seed_repeats_a_run():
