@@ -13,7 +13,7 @@ import numpy as np
 from kgseg.kg.findings import Breach
 from kgseg.kg.neighbourhoods import Neighbourhoods, TooHardError, is_consistent
 from kgseg.kg.refinement import Refinement
-from kgseg.kg.rules import Purpose, Rule
+from kgseg.kg.rules import Rule
 from kgseg.kg.scene import Mask
 from kgseg.kg.tight_spots import tight_spots
 from kgseg.ontology.conflicts import minimal_conflict
@@ -32,15 +32,10 @@ def hidden_breaches(refinement: Refinement, known: list[Breach]) -> list[Breach]
     caught = {row for breach in known if breach.is_imposed for row in breach.rows.tolist()}
     with suppress(TooHardError):
         for rows in _twins(aboxes, suspects.tolist()):
-            row = rows[0]
-            part = aboxes.about(row, _open_rules(refinement, row))
-            if is_consistent(part.trial(row, set(), alone=False), SECONDS_PER_ABOX):
-                continue
-            if conflicts := _own_conflicts(refinement, part, row):
-                found += [_own_breach(conflict, rows) for conflict in conflicts]
-            # A clash that is there without the neighbours' demands lies within one of the neighbours.
-            elif row not in caught and is_consistent(part.trial(row, set(), alone=True), SECONDS_PER_ABOX):
-                found += _imposed_breaches(refinement, rows)
+            part = aboxes.about(rows[0], _open_rules(refinement, rows[0]))
+            if _clashes(part, rows[0], part.rules, alone=False):
+                own = [_own_breach(conflict, rows) for conflict in _own_conflicts(part, rows[0])]
+                found += own or ([] if rows[0] in caught else _imposed_breaches(refinement, rows))
     return found
 
 
@@ -69,22 +64,17 @@ def _open_rules(refinement: Refinement, row: int) -> set[Rule]:
     return {clause.rule for case in cases for clause in case.kept if clause.rule}
 
 
-def _own_conflicts(refinement: Refinement, aboxes: Neighbourhoods, row: int) -> list[list[Rule]]:
+def _clashes(aboxes: Neighbourhoods, row: int, binding: list[Rule], alone: bool) -> bool:
+    spared = {rule for rule in aboxes.rules if rule not in binding and not rule.axiom.is_core}
+    return not is_consistent(aboxes.trial(row, spared, alone), SECONDS_PER_ABOX)
+
+
+def _own_conflicts(aboxes: Neighbourhoods, row: int) -> list[list[Rule]]:
     """Sets of the row's own rules that clash, the broken one last. There are none if the fault is its neighbours'."""
-    labels = [int(refinement.scene.label[row])]
-    own = [
-        rule
-        for rule in aboxes.rules
-        if not rule.axiom.is_core and rule not in aboxes.exempt.get(row, ())
-        if rule.purpose == Purpose.INFERENCE or refinement.theory.constrains(rule, labels)
-    ]
-
-    def clashes_with(binding: list[Rule], alone: bool) -> bool:
-        return not is_consistent(aboxes.trial(row, set(own) - set(binding), alone), SECONDS_PER_ABOX)
-
     # If its neighbours' rules clash on it anyway, its own are tried without theirs.
-    clashes = partial(clashes_with, alone=clashes_with([], alone=False))
-    candidates, conflicts = list(own), []
+    clashes = partial(_clashes, aboxes, row, alone=_clashes(aboxes, row, [], alone=False))
+    candidates = [rule for rule in aboxes.rules if not rule.axiom.is_core and rule not in aboxes.exempt.get(row, ())]
+    conflicts = []
     while clashes(candidates) and (conflict := minimal_conflict(candidates, clashes)):
         conflicts.append(conflict)
         candidates.remove(conflict[-1])
