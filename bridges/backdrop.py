@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from kgseg.bridges.layouts import is_anthroprotect
 from kgseg.bridges.observation import companion
 from kgseg.bridges.rasters import read_image
 from kgseg.bridges.recorded_options import recall_options
 from kgseg.bridges.sheet import Sheet, View
+from kgseg.kg.grid import Grid
 from kgseg.kg.outputs import sha256
 from kgseg.kg.scene import Array, Mask
 from kgseg.ontology.errors import InputError
@@ -27,11 +29,14 @@ class Backdrop:
 
     def __init__(self, sheet: Sheet, bands: Sequence[int] | None = None) -> None:
         self._sheet, self._bands, run = sheet, bands, sheet.run
-        self._path: Path | None = recall_options(run).get("image")
+        recorded = recall_options(run).get("image") or []
+        # A file or a folder; or from `cne`, a file for each band or for each map.
+        self._paths: list[Path] = [recorded] if isinstance(recorded, Path) else recorded
         self._hashes = {used.get("sha256") for used in run.provenance.get("inputs", ()) if used["role"] == "image"}
         self._shrunk: dict[int, Callable[[int], Array | None]] = {1: sheet.remembering(self._read)}
-        self.exists = self._path is not None and self._path.exists()
-        self.problem = f"The image is no longer at {self._path}." if self._path and not self.exists else ""
+        gone = [path for path in self._paths if not path.exists()]
+        self.exists = len(gone) < len(self._paths)
+        self.problem = f"The image is no longer at {gone[0]}." if gone else ""
 
     def paint(self, view: View) -> Array:
         """Red, green, blue and alpha. Seen from afar, pixels are averaged, since picking some would shimmer."""
@@ -44,18 +49,24 @@ class Backdrop:
         return None if whole is None else np.asarray(Image.fromarray(whole).reduce(factor))
 
     def _read(self, index: int) -> Array | None:
-        if not (self.exists and self._path):
+        if not self.exists:
             return None
         grid = self._sheet.run.maps[index]
         try:
-            file = companion(self._path, grid)
-            if self._hashes and sha256(file) not in self._hashes:
-                raise InputError(f"{file} has changed since the run was made.")
-            image = read_image(file, self._bands, onto=grid)
+            files = self._files_of(grid)
+            if self._hashes and sha256(files[0]) not in self._hashes:
+                raise InputError(f"{files[0]} has changed since the run was made.")
+            image = read_image(files, self._bands, onto=grid)
         except (InputError, OSError) as error:
             self.problem = f"An image is not shown: {error}"
             return None
         return for_display(image.pixels, image.valid)
+
+    def _files_of(self, grid: Grid) -> list[Path]:
+        paths = [path / "tiles" / "s2" if is_anthroprotect(path) else path for path in self._paths]
+        if len(paths) > 1 and self._sheet.run.is_folder:
+            paths = [path for path in paths if path.name == grid.name] or paths
+        return [companion(path, grid) for path in paths]
 
 
 def for_display(pixels: Array, valid: Mask | None = None) -> Array:

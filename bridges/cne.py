@@ -20,6 +20,7 @@ from kgseg.bridges.layouts import is_anthroprotect
 from kgseg.bridges.model_knowledge import read_knowledge, reading_model
 from kgseg.bridges.protection import Protection, read_protection
 from kgseg.bridges.reason import provenance_of, with_matching_builtins
+from kgseg.bridges.recorded_options import record_options
 from kgseg.bridges.tiling import Tiling
 from kgseg.kg.answers import recall_answers, save_answers
 from kgseg.kg.blame import blamed
@@ -150,6 +151,7 @@ def _answer(question: Question, source: CoverSource, site: Ontology, legend: Leg
         found = study(assessor, census.sums, tiling, shares, protection.path, question.sampling, (output, folder))
         inputs = {"protected": [split_layer(protection.path)[0]], "shapes": [*question.shapes]}
         provenance = provenance_of(inputs | {"naturalness": [*knowledge.files]}) | {"ontology": run.ontology.digest}
+        provenance |= {"colors": legend.colors_by_class} | record_options(output, {"image": source.images})
         run = replace(run, provenance=provenance | {"model": record.get("model", ""), "census": record})
         run = _refereed(_with_facts(run, census, tiling, found, protection, assessor), assessor, shapes)
         run.provenance["painted"] = paint_rasters(run, previous)

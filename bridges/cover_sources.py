@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -42,6 +42,7 @@ class Maps:
     legend: Legend
     pixel_size: float | None = None
     _remarks: list[str] = field(default_factory=list)
+    images: ClassVar[Sequence[Path]] = ()
 
     def fingerprint(self) -> list[Any]:
         return [_stamps([self._root]), self.legend.classes, list(self.legend.values.items()), self.pixel_size]

@@ -12,6 +12,7 @@ from kgseg.bridges.rasters import open_raster
 from kgseg.kg.grid import Grid
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array
+from kgseg.ontology.errors import InputError
 
 # The shape of a screen, and the gap between maps as a share of the largest.
 _ASPECT, _GUTTER = 1.4, 0.04
@@ -46,7 +47,10 @@ class Sheet:
         """One band of the run's rasters of a kind, with `blank` where there is no map."""
 
         def read(index: int) -> Array:
-            with self.run.unreplaced(), open_raster(self.run.raster_path(kind, index)) as source:
+            path = self.run.raster_path(kind, index)
+            if not path.resolve().is_relative_to(self.run.folder.resolve()):
+                raise InputError(f"{path} leads out of the run, so it is not shown. Run kgseg reason again.")
+            with self.run.unreplaced(), open_raster(path) as source:
                 return np.asarray(source.read(number))
 
         return self.sample(view, self._bands.setdefault((kind, number), self.remembering(read)), np.asarray(blank))

@@ -7,14 +7,18 @@ from functools import partial
 import numpy as np
 
 from kgseg.bridges.channels import CHANNEL_NAMES
+from kgseg.bridges.levels import UNCERTAIN, elevation_levels
 from kgseg.bridges.sheet import Sheet, View
 from kgseg.kg.colors import CHANNEL_KEYS, Key, class_colors
-from kgseg.kg.scene import Array
+from kgseg.kg.scene import Array, Kind
 from kgseg.ontology import vocabulary as v
 
 # Each ramp runs from light to dark or back, so that it reads without its hues.
 _DOUBT = ("#FFF7E0", "#FDB863", "#B0467F", "#2D0B59")
 _NATURE = ("#FFFFE5", "#ADDD8E", "#238B55", "#003D29")
+# Okabe and Ito's palette for colour-blind readers; and for more classes than it has, a ramp from blue to brown.
+_SAFE = ("#009E73", "#F0E442", "#000000", "#56B4E9", "#D55E00", "#0072B2", "#E69F00", "#CC79A7")
+_SAFE_RAMP = ("#0B1140", "#2166AC", "#9ECAE1", "#FFF7BC", "#E6A817", "#6B3A05")
 _RAMP_STEPS = 256
 _NO_MAP = np.int8(-128)
 
@@ -47,12 +51,18 @@ def themes(sheet: Sheet) -> dict[str, Theme]:
     colors = class_colors(scene, run.ontology, run.provenance)
     present = np.unique(scene.label[:count]).tolist()
     classes = {label: (run.ontology.name(scene.classes[label]), colors[label]) for label in present}
-    found = {"labels": _classed("Labels", classes, by_region(scene.label, -1))}
+    labels = by_region(scene.label, -1)
+    found = {
+        "labels": _classed("Labels", classes, labels),
+        "safe-labels": _classed("Safe colours", _safe(classes), labels),
+    }
     if np.isfinite(certainty := scene.column(v.CERTAINTY)).any():
         lowest = float(np.floor(10 * min(np.nanmin(certainty), 0.5)) / 10)
         found["certainty"] = _ramped("Certainty", _DOUBT[::-1], lowest, 1, by_region(certainty, np.nan))
-    found["shadows"] = _classed("Shadows", CHANNEL_KEYS["shadow"], channel("shadow"))
-    found["height"] = _classed("Height", CHANNEL_KEYS["elevation"], channel("elevation"))
+    if (scene.kind == Kind.SHADOW).any():
+        found["shadows"] = _classed("Shadows", CHANNEL_KEYS["shadow"], channel("shadow"))
+    if (elevation_levels(scene, run.verdict, run.ontology) != UNCERTAIN).any():
+        found["height"] = _classed("Height", CHANNEL_KEYS["elevation"], channel("elevation"))
     if run.raster_path("uncertainty", 0).is_file():
         from kgseg.bridges.census import WHITE_DEVIATION
 
@@ -66,11 +76,11 @@ def colored(values: Array, key: Key) -> Array:
     """Each value in its colour, and clear where the key lacks it."""
     lowest = min(key)
     table = np.zeros((max(key) - lowest + 3, 4), np.uint8)
-    table[[value - lowest + 1 for value in key]] = [rgba(color) for _, color in key.values()]
+    table[[value - lowest + 1 for value in key]] = [_rgba(color) for _, color in key.values()]
     return table.take(values.astype(np.intp) - lowest + 1, axis=0, mode="clip")
 
 
-def rgba(color: str) -> tuple[int, ...]:
+def _rgba(color: str) -> tuple[int, ...]:
     return (*bytes.fromhex(color[1:]), 255)
 
 
@@ -79,9 +89,7 @@ def _classed(title: str, key: Key, values: Callable[[View], Array]) -> Theme:
 
 
 def _ramped(title: str, colors: tuple[str, ...], low: float, high: float, values: Callable[[View], Array]) -> Theme:
-    places, stops = np.linspace(0, len(colors) - 1, _RAMP_STEPS), np.array([rgba(color) for color in colors])
-    ramp = np.stack([np.interp(places, range(len(colors)), part) for part in stops.T], axis=1)
-    table = np.vstack([ramp, np.zeros(4)]).round().astype(np.uint8)
+    table = np.vstack([_ramp(colors, _RAMP_STEPS), np.zeros(4, np.uint8)])
 
     def paint(view: View) -> Array:
         steps = ((values(view) - low) / (high - low)).clip(0, 1) * (_RAMP_STEPS - 1)
@@ -89,3 +97,15 @@ def _ramped(title: str, colors: tuple[str, ...], low: float, high: float, values
 
     names = [f"{low:g}", *[""] * (len(colors) - 2), f"{high:g}"]
     return Theme(title, list(zip(names, colors, strict=True)), True, paint)
+
+
+def _safe(classes: Key) -> Key:
+    """The same classes, in colours that need no telling of red from green."""
+    ramp = [f"#{color[:3].tobytes().hex()}" for color in _ramp(_SAFE_RAMP, len(classes))]
+    colors = _SAFE if len(classes) <= len(_SAFE) else ramp
+    return {label: (name, color) for (label, (name, _)), color in zip(classes.items(), colors, strict=False)}
+
+
+def _ramp(colors: tuple[str, ...], steps: int) -> Array:
+    places, stops = np.linspace(0, len(colors) - 1, steps), np.array([_rgba(color) for color in colors])
+    return np.array([np.interp(places, range(len(colors)), part).round() for part in stops.T], np.uint8).T

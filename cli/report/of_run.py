@@ -21,6 +21,9 @@ from kgseg.kg.verdict import Finding
 from kgseg.ontology import vocabulary as v
 
 _OVERVIEW_SIDE = 760
+# More marks than this would hide the map.
+_MOST_MARKED = 1000
+_THEMES = ("labels", "certainty", "shadows", "height")
 _CNE_PICTURES = ("cne.png", "naturalness.png", "reliability.png")
 
 
@@ -35,12 +38,13 @@ def run_facts(run: Run, chips: int, bands: Sequence[int] | None) -> dict[str, An
         return described(run, finding, odds) | {"chips": illustrator.chips(finding)}
 
     view = illustrator.whole(_OVERVIEW_SIDE)
-    names = ["image"] * illustrator.backdrop.exists + list(illustrator.themes)
+    names = ["image"] * illustrator.backdrop.exists + [name for name in _THEMES if name in illustrator.themes]
     return {
         "headline": headline(run),
         "summary": summary(run),
         "pictures": {name: illustrator.picture(view, name) for name in names},
-        "findings_picture": illustrator.findings(view, standing),
+        "findings_picture": illustrator.findings(view, standing[:_MOST_MARKED]),
+        "marked": _MOST_MARKED,
         "is_cropped": view.height / view.scale < illustrator.sheet.height - 1 / view.scale,
         "themes": illustrator.themes,
         "classes": _classes(run, standing),

@@ -28,13 +28,7 @@ def write_report(folder: Path | str, path: Path | str, chips: int = 6, bands: Se
         template, facts = "model.html", model_facts(folder)
     else:
         template, facts = "run.html", using_run(folder, lambda run: run_facts(run, chips, bands))
-    templates = Environment(
-        loader=PackageLoader("kgseg.cli.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
+    templates = Environment(loader=PackageLoader("kgseg.cli.report"), autoescape=True, undefined=StrictUndefined)
     templates.filters |= {"embedded": _embedded, "shown": _shown}
     common = {"name": folder.resolve().name, "version": version("kgseg"), "severity_colors": SEVERITY_COLORS}
     with written_whole(path) as partial:

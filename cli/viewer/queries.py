@@ -19,6 +19,8 @@ from kgseg.ontology.errors import InputError
 from kgseg.ontology.vocabulary import PREFIXES
 
 _FORM, _QUERY, _UPDATE = "application/x-www-form-urlencoded", "application/sparql-query", "application/sparql-update"
+# What rdflib's Dataset calls the default graph.
+_RDFLIB_DEFAULT = "urn:x-rdflib:default"
 _INSTANCES_SHOWN = 300
 
 
@@ -39,7 +41,7 @@ async def endpoint(request: Request) -> Response:
         raise InputError("A run is read-only. Use SELECT, ASK, CONSTRUCT or DESCRIBE.")
     if len(parameters.get("query", ())) != 1:
         raise InputError("Give exactly one `query`.")
-    if "named-graph-uri" in parameters or set(parameters.get("default-graph-uri", ())) - {GRAPH}:
+    if "named-graph-uri" in parameters or set(parameters.get("default-graph-uri", ())) - {GRAPH, _RDFLIB_DEFAULT}:
         raise InputError(f"The run is the only graph here. Name none, or give <{GRAPH}> as the default.")
     response = await _while_wanted(request, {"query": parameters["query"][0], "accept": accept})
     response.headers["Vary"] = "Accept"

@@ -1,7 +1,7 @@
 // The layer that lights regions up. It fetches tiles of region ids once and paints them here, so that a new
 // selection shows at once, however many regions it has.
 
-import { FOCUS, INVOLVED, KIND, KINDS, lineColor, paintRegions, paintSign, palette } from "./marks.js";
+import { FOCUS, INK, INVOLVED, KIND, KINDS, lineColor, paintRegions, paintSign, palette } from "./marks.js";
 import { getBytes } from "./server.js";
 
 // In pixels of the screen: a region smaller than this gets a sign, and no two signs share a cell of this size.
@@ -92,10 +92,11 @@ export const Highlight = L.GridLayer.extend({
   /** Shadows and features are not in the raster of ids, and come as geometries. */
   drawShapes() {
     this.shapes.clearLayers();
-    for (const { id, shape } of this.places.filter((place) => place.shape).toReversed()) {
-      const style = { color: this.colors[this.marks[id]], weight: 2, fillOpacity: 0.15, interactive: false };
-      this.shapes.addLayer(L.geoJSON(shape, { ...style, pointToLayer: (_, point) => L.circleMarker(point, style) }));
-    }
+    const drawn = this.places.filter((place) => place.shape).toReversed();
+    const draw = (shape, style) =>
+      L.geoJSON(shape, { ...style, interactive: false, pointToLayer: (_, point) => L.circleMarker(point, style) }).addTo(this.shapes);
+    for (const { shape } of drawn) draw(shape, { color: INK, weight: 3.5, fill: false });
+    for (const { id, shape } of drawn) draw(shape, { color: this.colors[this.marks[id]], weight: 1.5, fillOpacity: 0.2 });
   },
 
   /** The id under a point: a sign's if one is there, else the region's. 0 if there is none. */

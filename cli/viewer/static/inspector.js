@@ -50,7 +50,8 @@ export class Inspector {
       find("#inspector"),
       element("button.close", { ariaLabel: "Close", onclick: () => this.close() }, "×"),
       element("h2", `r${facts.region}`, element("span", facts.summary)),
-      element("p.remark", [facts.file, x !== undefined && `x ${x}, y ${y}`].filter(Boolean).join(" · ") || " "),
+      facts.file && element("p.remark", facts.file),
+      element("p.remark", x !== undefined && `x ${x}, y ${y}`),
       failure && element("p.failure", failure),
       facts.summary && body(facts, reasons, failure),
     );

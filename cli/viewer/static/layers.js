@@ -19,7 +19,7 @@ export class Layers {
 
   open(run) {
     this.#run = run;
-    this.#opacity ??= run.hasImage ? 0.45 : 0.8;
+    this.#opacity ??= run.hasImage ? 0.45 : 0.6;
     if (this.#theme && !run.themes[this.#theme]) this.#theme = "labels";
     const changing = (change) => (event) => {
       change(event.target);
@@ -52,8 +52,7 @@ export class Layers {
     const theme = this.#run.themes[this.#theme];
     fill(
       find("#legend"),
-      element("div", theme && (theme.isRamp ? ramp(theme) : theme.key.map((entry) => this.#entry(...entry)))),
-      element("div", this.#others()),
+      element("div.key", this.#others(), theme && (theme.isRamp ? ramp(theme) : theme.key.map((entry) => this.#entry(...entry)))),
       element(
         "div.marks",
         Object.keys(this.#run.severityColors).map((severity) => element("span", sign(severity), severity)),
@@ -65,7 +64,7 @@ export class Layers {
   /** A class can be clicked, so that no reader has to tell it by its colour. */
   #entry(name, color) {
     const swatch = element("span.swatch", { style: { background: color } });
-    if (this.#theme !== "labels") return element("span", swatch, name);
+    if (!this.#theme.endsWith("labels")) return element("span", swatch, name);
     return element("button", { title: "Light up this class", onclick: () => this.#pick(name) }, swatch, name);
   }
 

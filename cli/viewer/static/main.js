@@ -43,7 +43,7 @@ function openTab(id) {
     button.ariaSelected = String(panel === id);
     find(`#${panel}`).hidden = panel !== id;
   }
-  document.body.classList.toggle("wide", id === "sparql-panel");
+  document.body.classList.toggle("wide", id in panels);
   panels[id]?.editor.focus();
   light();
 }

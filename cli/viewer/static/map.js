@@ -21,8 +21,9 @@ export class MapView {
   constructor(onPick) {
     this.#map.on("click", ({ latlng }) => onPick(this.#highlight?.idAt(latlng)));
     this.#map.on("mousemove", ({ latlng }) => this.#tellWhatIsAt(latlng));
+    this.#map.on("zoomend", () => find("#map").classList.toggle("stretched", !Number.isInteger(this.#map.getZoom())));
     this.#map.on("mouseout", () => show(find("#pointer")));
-    const whole = element("a", { href: "#", role: "button", title: "Show everything" }, "⛶");
+    const whole = element("a.everything", { href: "#", role: "button", title: "Show everything" });
     L.DomEvent.on(whole, "click dblclick", L.DomEvent.stop).on(whole, "click", () => this.showEverything());
     this.#map.zoomControl.getContainer().append(whole);
     new ResizeObserver(() => this.#map.invalidateSize()).observe(find("#map"));

@@ -5,7 +5,7 @@ export const KIND = 7;
 export const INVOLVED = 8;
 export const FOCUS = 16;
 
-const INK = "#14181f";
+export const INK = "#14181f";
 const FILL_ALPHA = 90;
 const VEIL_ALPHA = 75;
 const HATCH_PERIOD = 8;

@@ -110,7 +110,7 @@ export class Rules {
           "button",
           { onclick: () => this.#visit(index) },
           element("span.name", sign(finding.severity), element("b", `r${finding.region}`), finding.summary),
-          element("span.remark", finding.accepted ? `Accepted: ${finding.accepted}` : finding.message),
+          element("span.remark", finding.accepted && "Accepted. ", account ? finding.message : finding.rule),
         ),
       );
     const rest = this.#total - this.#findings.length;
