@@ -86,7 +86,7 @@ def _place(row: Row) -> Any:
     text = next((row[name] for name in _WKT_COLUMNS if row[name]), point)
     with np.errstate(all="ignore"):
         place = shapely.from_wkt(text, on_invalid="ignore")
-    if place is None or place.is_empty or not np.isfinite(place.bounds).all():
+    if place is None or place.is_empty or not np.isfinite(shapely.get_coordinates(place)).all():
         raise row.error(
             "give the place in the map's coordinates, as `x` and `y` like 670012.5, or as WKT under `place`."
         )

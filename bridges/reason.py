@@ -91,7 +91,7 @@ def reason_and_compare(
             referee = preparing.result()
         review = _review(referee, seen, image, layers, min_overlap, accept)
 
-        inputs = {
+        inputs: dict[str, list[Any]] = {
             "map": [split_layer(map_path)[0]],
             "image": [image],
             "dsm": [dsm],

@@ -158,13 +158,15 @@ def _scene(saved: dict[str, Any]) -> Scene:
 
         geometries = {row: shapely.from_wkb(wkb) for row, wkb in saved["geometries"]}
     links = {relation: Links(**columns) for relation, columns in saved["links"].items()}
-    return Scene(**saved | {"classes": tuple(saved["classes"]), "links": links, "geometries": geometries})
+    restored: dict[str, Any] = {"classes": tuple(saved["classes"]), "links": links, "geometries": geometries}
+    return Scene(**saved | restored)
 
 
 def ontology_from_json(saved: dict[str, Any]) -> Ontology:
     axioms = tuple(Axiom(**axiom | {"expression": _tuples(axiom["expression"])}) for axiom in saved["axioms"])
     terms = {kind: tuple(iris) for kind, iris in saved["terms"].items()}
-    return Ontology(**{key: _tuples(value) for key, value in saved.items()} | {"axioms": axioms, "terms": terms})
+    restored: dict[str, Any] = {"axioms": axioms, "terms": terms}
+    return Ontology(**{key: _tuples(value) for key, value in saved.items()} | restored)
 
 
 def _verdict(saved: dict[str, Any]) -> Verdict:
