@@ -48,12 +48,14 @@ def _differences(hearing: Hearing, row: int, is_caught: bool) -> list[str]:
         abox = part.terminology(part.broken) + part.assertions(row, part.broken, spared)
         return not is_consistent(abox, SECONDS_PER_ABOX)
 
+    own = [breach for breach in hearing.breaches if row in breach.rows and not breach.is_imposed]
     differences = [
         f"r{row + 1} was said to break '{breach.rule.name}', and Pellet on its ABox finds no clash"
-        for breach in hearing.breaches
-        if row in breach.rows and not breach.is_imposed
+        for breach in own
         if not clashes([breach.rule, *breach.with_rules], broken - {breach.rule, *breach.with_rules})
     ]
+    # Of rules that clash only together the finding names one, so none of them counts as another clash.
+    broken = broken.union(*(breach.with_rules for breach in own))
     if aboxes.is_large and not is_caught:
         cases = hearing.refinement.cases_of(row)
         groups = [[c.rule for c in case.group.clauses if c.rule and not c.is_core] for case in cases]

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 # The engine says less than the reference, and says so; or it reports a true clash at another of its regions.
-TOLERATED = ("left undecided", "member left undecided", "found at another party")
+TOLERATED = ("left undecided", "member left undecided", "found at another party", "found at a neighbour")
 
 
 def test_every_region_is_judged_as_hermit_judges_its_abox():

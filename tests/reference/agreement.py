@@ -81,7 +81,8 @@ def compare(seed, folder, counts):
                     "memberships": len(answer.classes),
                 }
             )
-            for kind in _differences(answer, row in found, row in undecided, classes):
+            is_told = any(ids[surveyed.regions[other].pixel] - 1 in found for other in answer.sharers)
+            for kind in _differences(answer, row in found, is_told, row in undecided, classes):
                 yield kind, f"map {index} r{row + 1} {answer} {sorted(classes)}"
     verification = verify(hearing, VERIFIED_PER_SITE, seed)
     counts.update({"verified": verification.checked, "too hard to verify": verification.too_hard})
@@ -89,12 +90,12 @@ def compare(seed, folder, counts):
     yield from (("dead rule fired", name) for name in _dead_rules_that_fired(hearing, verdict))
 
 
-def _differences(answer, is_found, is_undecided, classes):
+def _differences(answer, is_found, is_told_at_a_sharer, is_undecided, classes):
     is_inconsistent = answer.breaks_a_rule or answer.is_caught
     if is_found and not is_inconsistent:
         yield "found at another party" if answer.is_party_to_a_clash else "false finding"
     if is_inconsistent and not is_found:
-        yield "left undecided" if is_undecided else "missed"
+        yield "left undecided" if is_undecided else "found at a neighbour" if is_told_at_a_sharer else "missed"
     if is_inconsistent or is_found:
         return
     if classes - answer.classes:

@@ -30,6 +30,8 @@ class Answer:
     classes: frozenset
     # Whether its ABox clashes when nobody is excused: true of a violator's neighbour too.
     is_party_to_a_clash: bool
+    # If its rules clash only together with its neighbours': those neighbours, any of whom may carry the clash.
+    sharers: tuple = ()
 
 
 class Reference:
@@ -59,7 +61,9 @@ class Reference:
         classes = (name for name in self._site.inferable if abox and abox.entails(name, individual(region), True))
         strict = self._facts(region).union(*(_bound(each, self._rules) for each in self._regions))
         is_party = not self._hermit.abox(strict).is_consistent()
-        return Answer(bool(self._broken(region, CONSTRAINTS)), not abox, frozenset(classes), is_party)
+        broken = self._broken(region, CONSTRAINTS)
+        sharers = tuple(self._terms.related(region)) if broken and broken == self._spared[region] else ()
+        return Answer(bool(broken), not abox, frozenset(classes), is_party, sharers)
 
     def _stage(self, conclusion, label):
         """A sufficient condition for a class that the region cannot be in is a constraint on it."""
