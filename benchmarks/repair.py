@@ -25,7 +25,6 @@ from kgseg.ontology.loading import load_ontology
 SIGNS = {
     "certainty": lambda name: name == CERTAINTY,
     "certainty and size": lambda name: name in (CERTAINTY, SIZE),
-    "certainty, size and rules": lambda name: not name.startswith(("class:", "cut")),
     "all but the rules": lambda name: not name.startswith(("blamed", "involved")),
     "all (the ranking)": lambda name: True,
     "labels alone: size": lambda name: name == SIZE,
@@ -86,17 +85,14 @@ def measure_ranking(validation, test):
         overall, blamed = (average_precision_score(is_wrong[rows], odds[title][rows]) for rows in (..., is_blamed))
         chance = np.mean(1 / (1 + np.exp(-odds[title][is_blamed])))
         print(f"  {title}: average precision {overall:.3f}, of the blamed {blamed:.3f} (mean chance {chance:.3f})")
-    draws = np.random.default_rng(0).integers(len(is_wrong), size=(300, len(is_wrong)))
-    for other in ("certainty and size", "all but the rules"):
+    for title, rows in (("all", np.arange(len(is_wrong))), ("the blamed", np.flatnonzero(is_blamed))):
+        draws = np.random.default_rng(0).choice(rows, (300, len(rows)))
         ours, theirs = (
-            np.array([average_precision_score(is_wrong[rows], odds[title][rows]) for rows in draws])
-            for title in ("all (the ranking)", other)
+            np.array([average_precision_score(is_wrong[draw], odds[name][draw]) for draw in draws])
+            for name in ("all (the ranking)", "certainty and size")
         )
-        print(
-            "  gain over {}, 95% interval: {:+.3f} to {:+.3f}".format(
-                other, *np.quantile(ours - theirs, [0.025, 0.975])
-            )
-        )
+        low, high = np.quantile(ours - theirs, [0.025, 0.975])
+        print(f"  gain over certainty and size on {title}, 95% interval: {low:+.3f} to {high:+.3f}")
 
 
 def main():

@@ -111,7 +111,9 @@ class Repairer:
             yield kept.map
         result.maps += len(maps)
         result.regions += scene.region_count
-        result.warnings = list(dict.fromkeys(result.warnings + search.first.verdict.warnings))
+        verdict = search.first.verdict
+        dead = [f"'{a.rule}' was not applied: {a.never_fires}" for a in verdict.accounts if a.never_fires]
+        result.warnings = list(dict.fromkeys(result.warnings + verdict.warnings + dead))
 
     def _hard(self, findings: list[Finding]) -> int:
         return sum(self.prices.get(finding.severity) == math.inf for finding in findings)

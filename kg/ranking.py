@@ -54,7 +54,10 @@ def log_odds(scene: Scene, findings: Sequence[Finding], weights: Weights) -> Arr
 
 
 def signs(scene: Scene, findings: Sequence[Finding]) -> Signs:
-    """All that may tell a wrong region from a right one. A rule that is new to a calibration counts by its severity."""
+    """What may tell a wrong region from a right one. A rule that is new to a calibration counts by its severity.
+
+    The class is no sign: how often it is wrong does not carry over from one kind of scene to another.
+    """
     count = scene.region_count
     rows, pixels = np.arange(count), scene.values[v.PIXEL_COUNT][:count]
     certainty = np.nan_to_num(scene.column(v.CERTAINTY)[:count], nan=0.5).clip(1 - _MOST_CERTAIN, _MOST_CERTAIN)
@@ -66,8 +69,6 @@ def signs(scene: Scene, findings: Sequence[Finding]) -> Signs:
         "patch size": (rows, np.log(pixels * joined)),
         "cut": (np.flatnonzero(scene.is_cut[:count]), 1.0),
     }
-    for label, iri in enumerate(scene.classes[: scene.legend_size]):
-        found[f"class: {iri}"] = np.flatnonzero(scene.label[:count] == label), 1.0
     ids = defaultdict(set)
     for finding in (finding for finding in findings if not finding.accepted):
         for party in (party for party in (finding.region, *finding.others) if party <= count):

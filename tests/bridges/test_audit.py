@@ -45,7 +45,7 @@ def test_a_wrong_rule_is_told_from_wrong_labels(tmp_path, drawings, fault, why):
 
 def test_counter_examples_have_their_file_and_place_in_any_batches(tmp_path, monkeypatch):
     write_bands(tmp_path / "images" / "0.tif", [[[90, 91]]] * 3)
-    drawings = [car_park(3, 0), car_park(2, 1)]
+    drawings = [car_park(3, 0), car_park(2, 1), "?? ??"]
     whole = audited(tmp_path, drawings, output=tmp_path / "examples.csv")
     monkeypatch.setattr(batches, "VALUES_PER_BATCH", 1)
     assert audited(tmp_path, drawings, output=tmp_path / "examples.csv") == whole

@@ -92,7 +92,11 @@ def test_train_stores_a_calibration_that_predict_hands_on_with_or_without_repair
         town = generate_town(64, seed)
         write_raster(tmp_path / "towns" / "images" / f"{seed}.tif", town.image, town.grid)
         write_raster(tmp_path / "towns" / "masks" / f"{seed}.tif", town.labels, town.grid)
-    site, images = {"ontology": "stockholm"}, tmp_path / "towns" / "images"
+    (tmp_path / "shapes.ttl").write_text(
+        "@prefix sh: <http://www.w3.org/ns/shacl#> . @prefix oc: <https://w3id.org/kgseg/ontocity#> .\n"
+        "[] a sh:NodeShape ; sh:targetClass oc:Region ; sh:class oc:WaterArea ."
+    )
+    site, images = {"ontology": "stockholm", "shapes": [tmp_path / "shapes.ttl"]}, tmp_path / "towns" / "images"
     train(tmp_path / "towns", tmp_path / "model", settings=Settings("tiny", rounds=1, steps=10), **site)
     predict(tmp_path / "model", images, tmp_path / "plain", probabilities=True)
     predict(tmp_path / "model", images, tmp_path / "repaired", repair=True)

@@ -181,12 +181,18 @@ def test_what_no_labelling_satisfies_is_reported_and_not_changed(repaired):
 
 
 def test_overruling_a_large_and_certain_region_is_pointed_out(repaired):
-    _, result = repaired(" ".join(["~" * 12, *["~" + "x" * 10 + "~"] * 10, "~" * 12]), x={"c": 0.95, "S": 0.05})
+    _, result = repaired(" ".join(["~" * 30, *["~" + "x" * 10 + "~" * 19] * 10, "~" * 30]), x={"c": 0.95, "S": 0.05})
     assert any("'No car touches water' overruled" in warning for warning in result.warnings)
 
 
-def test_a_folder_in_batches_has_the_ids_of_reason(tmp_path, monkeypatch):
-    monkeypatch.setattr(batches, "VALUES_PER_BATCH", 40)
+def test_size_rules_that_cannot_apply_without_a_scale_are_named(tmp_path):
+    result = repair(write_bands(tmp_path / "a.png", classes_of("--- -c- ---") + 1), tmp_path / "fixed.tif", **URBAN)
+    assert any("A car covers at least" in warning and "--pixel-size" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize("batch_size", [1, 40])
+def test_a_folder_in_batches_has_the_ids_of_reason(tmp_path, monkeypatch, batch_size):
+    monkeypatch.setattr(batches, "VALUES_PER_BATCH", batch_size)
     drawings = {"a": CAR_IN_WATER, "b": "??? ???", "c": "... ...", "more/a": CAR_IN_WATER}
     for name, drawing in drawings.items():
         write_map(tmp_path / "maps" / f"{name}.tif", drawing)
