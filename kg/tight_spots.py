@@ -74,8 +74,9 @@ class _Screen:
         role = counts[need].role
         # What it must itself forbid of its neighbours, by its class or by the filler, bears on the row too.
         by_class = [counts[symbol] for symbol in self._forbidden[neighbour] & counts.keys()]
-        by_filler = [s for s, positive in occurrences(self._filler(counts[need], neighbour)) if not positive]
-        if counts.keys() & by_filler or any(self._excludes_us(count, inverse(role)) for count in by_class):
+        nested = [(s, positive) for s, positive in occurrences(self._filler(counts[need], neighbour)) if s in counts]
+        by_filler = any(not positive or self._has_no_witness(counts[s]) for s, positive in nested)
+        if by_filler or any(self._excludes_us(count, inverse(role)) for count in by_class):
             return np.ones(len(rows), bool)
         is_barred = np.zeros(len(rows), bool)
         for symbol in (self._forbidden[self._label] & counts.keys()) - {need}:
@@ -85,6 +86,9 @@ class _Screen:
                 is_near = self._seen(limit)[rows] + self._missing[rows] >= limit.least
                 is_barred |= is_near & (self._observer.truth(symbol)[rows] > Truth.TRUE)
         return is_barred
+
+    def _has_no_witness(self, count: Count) -> bool:
+        return all(self._filler(count, label) is False for label in self._labels)
 
     def _excludes_us(self, forbidden: Count, role: Role) -> bool:
         return forbidden.least == 1 and self._feeds(role, forbidden) and self._filler(forbidden, self._label) is True

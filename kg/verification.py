@@ -33,18 +33,23 @@ def verify(hearing: Hearing, sample_size: int, seed: int = 0) -> Verification:
     checked, differences = set(), []
     for row in sample:
         try:
-            differences += _differences(hearing, row, row in caught)
+            differences += _differences(hearing, row, caught)
         except TooHardError:
             continue
         checked.add(row)
     return Verification(len(checked), len(checked & set(flagged)), differences, len(sample) - len(checked))
 
 
-def _differences(hearing: Hearing, row: int, is_caught: bool) -> list[str]:
+def _differences(hearing: Hearing, row: int, caught: set[int]) -> list[str]:
     aboxes, broken = hearing.neighbourhoods, hearing.neighbourhoods.exempt.get(row, set())
+    is_caught = row in caught
+    # The clash of a neighbour that is caught between others can show in this ABox too, through its rules.
+    alone = not is_caught and not caught.isdisjoint(aboxes.neighbours(row))
 
-    def clashes(rules: list[Rule] | None, spared: set[Rule]) -> bool:
+    def clashes(rules: list[Rule] | None, spared: set[Rule], alone: bool = False) -> bool:
         part = aboxes if rules is None else aboxes.about(row, rules)
+        if alone:
+            return not is_consistent(part.trial(row, spared, alone=True), SECONDS_PER_ABOX)
         abox = part.terminology(part.broken) + part.assertions(row, part.broken, spared)
         return not is_consistent(abox, SECONDS_PER_ABOX)
 
@@ -59,9 +64,9 @@ def _differences(hearing: Hearing, row: int, is_caught: bool) -> list[str]:
     if aboxes.is_large and not is_caught:
         cases = hearing.refinement.cases_of(row)
         groups = [[c.rule for c in case.group.clauses if c.rule and not c.is_core] for case in cases]
-        has_other_clash = any(clashes(rules, broken) for rules in groups if rules)
+        has_other_clash = any(clashes(rules, broken, alone) for rules in groups if rules)
     else:
-        has_other_clash = clashes(None, broken)
+        has_other_clash = clashes(None, broken, alone)
     if has_other_clash != is_caught:
         said = "to be caught between its neighbours' rules" if is_caught else "to break no other rule"
         differences.append(f"r{row + 1} was said {said}, and Pellet on its ABox disagrees")

@@ -9,8 +9,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-# The engine says less than the reference, and says so; or it reports a true clash at another of its regions.
-TOLERATED = ("left undecided", "member left undecided", "found at another party", "found at a neighbour")
+# The engine says less than the reference, and says so; or it reports a true clash at another of its regions;
+# or it infers what the plain ABox entails, by a neighbour's rule that the reference sets aside for its part in a clash.
+TOLERATED = (
+    "left undecided",
+    "member left undecided",
+    "found at another party",
+    "found at a neighbour",
+    "member by a doubted rule",
+)
 
 
 def test_every_region_is_judged_as_hermit_judges_its_abox():

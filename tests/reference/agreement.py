@@ -99,7 +99,7 @@ def _differences(answer, is_found, is_told_at_a_sharer, is_undecided, classes):
     if is_inconsistent or is_found:
         return
     if classes - answer.classes:
-        yield "false member"
+        yield "member by a doubted rule" if classes <= answer.strict_classes else "false member"
     if answer.classes - classes:
         yield "member left undecided" if is_undecided else "missed member"
 

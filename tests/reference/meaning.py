@@ -32,6 +32,8 @@ class Answer:
     is_party_to_a_clash: bool
     # If its rules clash only together with its neighbours': those neighbours, any of whom may carry the clash.
     sharers: tuple = ()
+    # What its ABox entails when nobody is excused, if that is consistent.
+    strict_classes: frozenset = frozenset()
 
 
 class Reference:
@@ -60,10 +62,13 @@ class Reference:
     def _answer(self, region, abox):
         classes = (name for name in self._site.inferable if abox and abox.entails(name, individual(region), True))
         strict = self._facts(region).union(*(_bound(each, self._rules) for each in self._regions))
-        is_party = not self._hermit.abox(strict).is_consistent()
+        classes, strict = frozenset(classes), self._hermit.abox(strict)
+        is_party = not strict.is_consistent()
+        names = () if is_party else set(self._site.inferable) - classes
+        more = {name for name in names if strict.entails(name, individual(region), True)}
         broken = self._broken(region, CONSTRAINTS)
         sharers = tuple(self._terms.related(region)) if broken and broken == self._spared[region] else ()
-        return Answer(bool(broken), not abox, frozenset(classes), is_party, sharers)
+        return Answer(bool(broken), not abox, classes, is_party, sharers, classes | more)
 
     def _stage(self, conclusion, label):
         """A sufficient condition for a class that the region cannot be in is a constraint on it."""
