@@ -1,7 +1,7 @@
 """Maps in, repaired maps out, with a reason for every change."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -14,7 +14,7 @@ from kgseg.bridges.repair_search import Search
 from kgseg.kg.ground import to_map
 from kgseg.kg.labelling import Conflict
 from kgseg.kg.scene import Array, Scene
-from kgseg.kg.verdict import Finding
+from kgseg.kg.verdict import Account, Finding
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
 
@@ -112,8 +112,7 @@ class Repairer:
         result.maps += len(maps)
         result.regions += scene.region_count
         verdict = search.first.verdict
-        dead = [f"'{a.rule}' was not applied: {a.never_fires}" for a in verdict.accounts if a.never_fires]
-        result.warnings = list(dict.fromkeys(result.warnings + verdict.warnings + dead))
+        result.warnings = list(dict.fromkeys(result.warnings + verdict.warnings + _not_applied(verdict.accounts)))
 
     def _hard(self, findings: list[Finding]) -> int:
         return sum(self.prices.get(finding.severity) == math.inf for finding in findings)
@@ -157,6 +156,13 @@ class Repairer:
         )
         company = f" with {', '.join(others)}" if others else ""
         return f"{first} {'broke' if all(is_original) else 'would break'} the rule{company}"
+
+
+def _not_applied(accounts: list[Account]) -> list[str]:
+    by_cause = defaultdict(list)
+    for account in (account for account in accounts if account.never_fires):
+        by_cause[account.never_fires.rstrip(".")].append(f"'{account.rule}'")
+    return [f"{cause}. So repair did not apply {', '.join(rules)}." for cause, rules in by_cause.items()]
 
 
 def _apply(search: Search, drafts: Sequence[_Draft]) -> None:
