@@ -1,6 +1,6 @@
 """How fast the viewer is on the benchmark scene, and how its endpoint bears a load.
 
-python benchmarks/viewer.py scene RUN [--fine]    referee the scene; --fine has ten times the regions
+python benchmarks/viewer.py scene RUN [--fine]    referee the scene; --fine has over 300,000 regions
 python benchmarks/viewer.py page RUN              needs chromium
 python benchmarks/viewer.py load RUN
 """
@@ -49,7 +49,7 @@ def make_scene(run: Path, is_fine: bool) -> None:
     from kgseg.bridges.reason import reason
 
     labels = scene.labels(4000, 0)
-    scene.write(path := run.with_suffix(".tif"), np.tile(labels[::3, ::3], (3, 3)) if is_fine else labels)
+    scene.write(path := run.with_suffix(".tif"), np.tile(labels[::3, ::3], (3, 4)) if is_fine else labels)
     knowledge = {"ontology": BASELINE / "site.ttl", "legend": BASELINE / "legend.csv"}
     print(reason(path, run, shapes=[BASELINE / "shapes.ttl"], **knowledge))
 

@@ -28,7 +28,7 @@ def style_table(graph: Graph, layers: list[str]) -> dict[str, Array]:
         "ui": "",
     }
     columns = {name: np.full(len(styles), value, object) for name, value in cells.items()}
-    return columns | {"useAsDefault": np.ones(len(styles), bool)}
+    return columns | {"useAsDefault": np.ones(len(styles), bool), "update_time": np.full(len(styles), "NaT", "M8[ms]")}
 
 
 def _renderers(graph: Graph) -> dict[str, Element]:

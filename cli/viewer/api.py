@@ -13,10 +13,9 @@ from kgseg.bridges.places import places, shapes_on_sheet
 from kgseg.cli.viewer import tiles
 from kgseg.cli.viewer.live import Edition, LiveRun
 from kgseg.kg.colors import SEVERITY_COLORS
-from kgseg.kg.overview import checks, described, headline
+from kgseg.kg.overview import checks, headline
 from kgseg.kg.scene import Array
 from kgseg.kg.summary import summary
-from kgseg.kg.verdict import SEVERITIES
 from kgseg.ontology.errors import InputError
 
 _PAGE = 100
@@ -55,7 +54,7 @@ def outline(request: Request) -> Response:
             "hasImage": edition.backdrop.exists,
             "themes": {n: {"title": t.title, "key": t.key, "isRamp": t.is_ramp} for n, t in edition.themes.items()},
             "severityColors": SEVERITY_COLORS,
-            "findingCount": len(edition.findings),
+            "findingCount": len(run.verdict.findings),
             "rules": [asdict(account) for account in checks(run)],
             "suspects": facts["suspects"],
             "warnings": facts["warnings"],
@@ -77,21 +76,14 @@ def labels(request: Request) -> Response:
 def findings(request: Request) -> Response:
     """A page of findings, worst first: all, those of a `rule`, or those that `appeared`. The first adds `blamed`."""
     edition: Edition = request.app.state.live.edition
-    chosen, asked = edition.findings, request.query_params
-    if "rule" in asked:
-        chosen = [finding for finding in chosen if finding.rule == asked["rule"]]
+    index, asked = edition.findings, request.query_params
     if "appeared" in asked:
-        appeared = set(edition.changes.appeared if edition.changes else ())
-        chosen = [finding for finding in chosen if finding in appeared]
+        chosen = index.among(edition.changes.appeared if edition.changes else ())
+    else:
+        chosen = index.of_rule(asked["rule"]) if "rule" in asked else index.all()
     start = int(text) if (text := asked.get("start", "")).isdecimal() else 0
-    page = {
-        "total": len(chosen),
-        "items": [described(edition.run, f, edition.chances) for f in chosen[start : start + _PAGE]],
-    }
-    if not start:
-        standing = [finding for finding in chosen if not finding.accepted]
-        page["blamed"] = {name: list({f.blame for f in standing if f.severity == name}) for name in SEVERITIES}
-    return JSONResponse(page)
+    page = {"total": len(chosen), "items": index.described(chosen[start : start + _PAGE])}
+    return JSONResponse(page if start else page | {"blamed": index.blamed(chosen)})
 
 
 async def locate(request: Request) -> Response:

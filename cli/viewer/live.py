@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from kgseg.bridges.backdrop import Backdrop
 from kgseg.bridges.sheet import Sheet
 from kgseg.bridges.themes import themes
+from kgseg.kg.finding_index import FindingIndex
 from kgseg.kg.folders import stamp_of
-from kgseg.kg.ranking import chances, ranked
 from kgseg.kg.run import Run, open_run
 from kgseg.ontology.errors import InputError
 
@@ -29,7 +29,7 @@ class Edition:
         # Part of every tile's address, so that a browser may keep tiles for ever.
         self.name = str(time.time_ns())
         self.backdrop, self.themes = Backdrop(self.sheet, bands), themes(self.sheet)
-        self.findings, self.chances = ranked(run), chances(run)
+        self.findings = FindingIndex(run)
         self._explanations: dict[int, RegionExplanation] = {}
         self._explaining = threading.Lock()
 
@@ -63,8 +63,15 @@ class LiveRun:
             return self._edition
 
     def follow(self, outcomes: Iterable["Outcome | InputError"]) -> None:
-        """Show each outcome as it comes. The first only catches up with the files, and is news only if they changed."""
+        """Show each outcome as it comes."""
         self.is_watched = True
+        try:
+            self._show(outcomes)
+        finally:
+            self.is_watched, self.error = False, "Watching has stopped; the terminal says why. Start kgseg serve again."
+
+    def _show(self, outcomes: Iterable["Outcome | InputError"]) -> None:
+        """The first outcome only catches up with the files, and is news only if they had changed."""
         for number, outcome in enumerate(outcomes):
             if isinstance(outcome, InputError):
                 self.error = str(outcome)

@@ -8,7 +8,6 @@ from starlette.responses import JSONResponse, Response
 from kgseg.cli.viewer.live import Edition
 from kgseg.kg.evidence import UNITS, figure, summary_of
 from kgseg.kg.explain import row_of
-from kgseg.kg.overview import described
 
 # A lake may touch thousands of regions, and have a part in as many findings.
 _MOST_LISTED = 100
@@ -17,10 +16,7 @@ _MOST_LISTED = 100
 def facts(request: Request) -> Response:
     edition: Edition = request.app.state.live.edition
     run, row = edition.run, row_of(edition.run, request.path_params["region"])
-    own = [finding for finding in edition.findings if finding.region == row + 1]
-    foreign = [finding for finding in edition.findings if row + 1 in finding.others and finding.region != row + 1]
-    foreign.sort(key=lambda finding: finding.blame != row + 1)
-    involved = {other for finding in own for other in finding.others} | {finding.region for finding in foreign}
+    findings, foreign = edition.findings, edition.findings.with_party(row + 1)
     values = {iri: column[row : row + 1].tolist()[0] for iri, column in run.scene.values.items()}
     index = run.scene.map_index[row]
     return JSONResponse(
@@ -28,10 +24,10 @@ def facts(request: Request) -> Response:
             "region": row + 1,
             "summary": summary_of(run.scene, run.ontology, row),
             "file": run.maps[index].name if run.is_folder and index >= 0 else None,
-            "findings": [described(run, finding, edition.chances) for finding in own],
-            "partIn": [described(run, finding, edition.chances) for finding in foreign[:_MOST_LISTED]],
+            "findings": findings.described(findings.of_region(row + 1)),
+            "partIn": findings.described(foreign[:_MOST_LISTED]),
             "partCount": len(foreign),
-            "involved": sorted(involved - {row + 1}),
+            "involved": findings.involved_with(row + 1),
             "measurements": [
                 (run.ontology.name(iri), _worded(value) + UNITS.get(iri, ""))
                 for iri, value in values.items()

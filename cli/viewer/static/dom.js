@@ -42,10 +42,16 @@ export const withRegionLinks = (text) =>
 
 export const table = (header, rows, isNumeric = () => false) => {
   const row = (tag, cells) =>
-    element("tr", cells.map((cell, column) => element(isNumeric(column) ? `${tag}.number` : tag, cell)));
+    element(
+      "tr",
+      cells.map((cell, column) => element(isNumeric(column) ? `${tag}.number` : tag, cell)),
+    );
   return element(
     "table",
     header && element("thead", row("th", header)),
-    element("tbody", rows.map((cells) => row("td", cells))),
+    element(
+      "tbody",
+      rows.map((cells) => row("td", cells)),
+    ),
   );
 };

@@ -24,7 +24,10 @@ export function createEditor(box, { mode, label, placeholder, words, onRun }) {
 
 function wordAt(editor) {
   const { line, ch } = editor.getCursor();
-  return editor.getLine(line).slice(0, ch).match(/[?$']?[\p{L}\p{N}_:-]*$/u)[0];
+  return editor
+    .getLine(line)
+    .slice(0, ch)
+    .match(/[?$']?[\p{L}\p{N}_:-]*$/u)[0];
 }
 
 /** The words that start with what is typed; then those with its prefix, if it has one, that hold the rest. */
@@ -39,5 +42,9 @@ function hints(editor, words) {
   ]);
   // A whole word is left alone, so that Enter starts a new line.
   if (words.includes(typed) && !typed.endsWith(":")) list.clear();
-  return { list: [...list].slice(0, MOST_HINTS), from: CodeMirror.Pos(cursor.line, cursor.ch - typed.length), to: cursor };
+  return {
+    list: [...list].slice(0, MOST_HINTS),
+    from: CodeMirror.Pos(cursor.line, cursor.ch - typed.length),
+    to: cursor,
+  };
 }

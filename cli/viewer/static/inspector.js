@@ -63,9 +63,16 @@ function body(facts, reasons, failure) {
   return [
     facts.findings.map((finding) => ownFinding(finding, clashOf(finding))),
     !facts.findings.length && element("p", "It breaks no rule itself."),
-    section(`Has a part in ${counted(facts.partCount, "finding")}`, facts.partIn.map((finding) => foreignFinding(finding, facts.region))),
+    section(
+      `Has a part in ${counted(facts.partCount, "finding")}`,
+      facts.partIn.map((finding) => foreignFinding(finding, facts.region)),
+    ),
     reasons ? inferred(reasons) : !failure && element("p.waiting", "Asking Pellet for the reasons…"),
-    fold("Measured", table(null, facts.measurements, (column) => column === 1), true),
+    fold(
+      "Measured",
+      table(null, facts.measurements, (column) => column === 1),
+      true,
+    ),
     reasons && fold(counted(reasons.neighbourCount, "neighbour"), element("ul", reasons.neighbours.map(neighbour))),
   ];
 }
@@ -78,7 +85,13 @@ function ownFinding(finding, clash) {
     element("h3", sign(finding.severity), finding.rule),
     element("p", withRegionLinks(finding.message)),
     clash?.justifications.map(axioms),
-    element("p", "Most likely wrong: ", regionLink(finding.blame), finding.blame !== finding.region && ` (${finding.blame_summary})`, chance(finding)),
+    element(
+      "p",
+      "Most likely wrong: ",
+      regionLink(finding.blame),
+      finding.blame !== finding.region && ` (${finding.blame_summary})`,
+      chance(finding),
+    ),
     labels && element("p", `Labels that would fit: ${labels.slice(0, LABELS_SHOWN).join(", ") || "none"}${more}`),
     finding.accepted && element("p", `Accepted: ${finding.accepted}`),
   );
@@ -89,28 +102,48 @@ function foreignFinding(finding, region) {
     `section.finding.${finding.severity}`,
     element("h3", sign(finding.severity), finding.rule),
     element("p", regionLink(finding.region), ` (${finding.summary}): `, withRegionLinks(finding.message)),
-    finding.blame === region && element("p", element("b", "This region is the most likely to be wrong"), chance(finding)),
+    finding.blame === region &&
+      element("p", element("b", "This region is the most likely to be wrong"), chance(finding)),
   );
 }
 
 function inferred({ inferences, undecided, candidates }) {
   const inference = ({ name, observed, justification }) =>
-    element("details", element("summary", element("b", name), observed.length > 0 && `: ${observed.join(" and ")}`), axioms(justification));
+    element(
+      "details",
+      element("summary", element("b", name), observed.length > 0 && `: ${observed.join(" and ")}`),
+      axioms(justification),
+    );
   return [
     section("Inferred to be", inferences.map(inference)),
-    section("Could be explained by", candidates.map((text) => element("p", text))),
-    section("Undecided", Object.entries(undecided).map(([rule, why]) => element("p", rule, element("span.remark", why)))),
+    section(
+      "Could be explained by",
+      candidates.map((text) => element("p", text)),
+    ),
+    section(
+      "Undecided",
+      Object.entries(undecided).map(([rule, why]) => element("p", rule, element("span.remark", why))),
+    ),
   ];
 }
 
 const chance = (finding) => finding.chance !== null && `, with a chance of ${Math.round(100 * finding.chance)}%`;
 
 const axioms = (justification) =>
-  element("ul.axioms", justification.map(({ axiom, file }) => element("li", element("code", axiom), element("span.remark", file))));
+  element(
+    "ul.axioms",
+    justification.map(({ axiom, file }) => element("li", element("code", axiom), element("span.remark", file))),
+  );
 
 function neighbour({ region, summary, relation, shared_length: length, overlap_area: area }) {
   const rounded = (value) => number(Number(value.toPrecision(3)));
-  const shared = area ? ` over ${rounded(area)} m²` : length ? ` along ${rounded(length)} m` : length === 0 ? " at a corner" : "";
+  const shared = area
+    ? ` over ${rounded(area)} m²`
+    : length
+      ? ` along ${rounded(length)} m`
+      : length === 0
+        ? " at a corner"
+        : "";
   return element("li", regionLink(region), ` ${summary}`, element("span.remark", relation + shared));
 }
 

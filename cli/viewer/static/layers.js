@@ -25,10 +25,18 @@ export class Layers {
       change(event.target);
       this.#apply();
     };
-    const image = { type: "checkbox", checked: this.#hasImage, onchange: changing((box) => (this.#hasImage = box.checked)) };
+    const image = {
+      type: "checkbox",
+      checked: this.#hasImage,
+      onchange: changing((box) => (this.#hasImage = box.checked)),
+    };
     const choice = (name, title) => {
       const onchange = changing(() => (this.#theme = name));
-      return element("label", element("input", { type: "radio", name: "theme", checked: name === this.#theme, onchange }), title);
+      return element(
+        "label",
+        element("input", { type: "radio", name: "theme", checked: name === this.#theme, onchange }),
+        title,
+      );
     };
     const oninput = changing((slider) => (this.#opacity = slider.valueAsNumber));
     fill(
@@ -41,7 +49,11 @@ export class Layers {
         run.hasImage && choice("", "None"),
         Object.entries(run.themes).map(([name, { title }]) => choice(name, title)),
       ),
-      element("label", "Opacity", element("input", { type: "range", min: 0, max: 1, step: 0.05, value: this.#opacity, oninput })),
+      element(
+        "label",
+        "Opacity",
+        element("input", { type: "range", min: 0, max: 1, step: 0.05, value: this.#opacity, oninput }),
+      ),
     );
     this.#apply();
   }
@@ -52,7 +64,11 @@ export class Layers {
     const theme = this.#run.themes[this.#theme];
     fill(
       find("#legend"),
-      element("div.key", this.#others(), theme && (theme.isRamp ? ramp(theme) : theme.key.map((entry) => this.#entry(...entry)))),
+      element(
+        "div.key",
+        this.#others(),
+        theme && (theme.isRamp ? ramp(theme) : theme.key.map((entry) => this.#entry(...entry))),
+      ),
       element(
         "div.marks",
         Object.keys(this.#run.severityColors).map((severity) => element("span", sign(severity), severity)),
@@ -73,7 +89,12 @@ export class Layers {
     const { classes, labels, regionCount } = this.#run;
     const groups = Map.groupBy(labels.subarray(regionCount), (label) => classes[label]);
     return [...groups].map(([name, { length }]) =>
-      element("button", { title: "Outline these", onclick: () => this.#pick(name) }, element("span.swatch"), `${name} (${number(length)})`),
+      element(
+        "button",
+        { title: "Outline these", onclick: () => this.#pick(name) },
+        element("span.swatch"),
+        `${name} (${number(length)})`,
+      ),
     );
   }
 
@@ -87,5 +108,11 @@ export class Layers {
 
 function ramp({ title, key }) {
   const background = `linear-gradient(to right, ${key.map(([, color]) => color)})`;
-  return element("span", element("b", title), key[0][0], element("span.ramp", { style: { background } }), key.at(-1)[0]);
+  return element(
+    "span",
+    element("b", title),
+    key[0][0],
+    element("span.ramp", { style: { background } }),
+    key.at(-1)[0],
+  );
 }

@@ -33,7 +33,7 @@ function light() {
 function lightClass(ids) {
   if (litClass === ids[0]) return light();
   litClass = ids[0];
-  return map.select({ result: ids }, { withSigns: false });
+  return map.select({ result: ids }, { withSigns: false, isVeiled: ids[0] <= run.regionCount });
 }
 
 function openTab(id) {
@@ -50,17 +50,23 @@ function openTab(id) {
 
 function goTo(text) {
   const id = Number(text.match(/^(?:#|run:)?r?(\d+)$/i)?.[1]);
-  const sheetMap = run.maps.find(({ name }) => name === text) ?? (!id && run.maps.find(({ name }) => name.includes(text)));
+  const sheetMap =
+    run.maps.find(({ name }) => name === text) ?? (!id && run.maps.find(({ name }) => name.includes(text)));
   if (sheetMap) map.goTo(sheetMap.box);
   else if (id) inspector.open(id, id);
   return Boolean(sheetMap || id);
 }
 
 async function openEdition() {
-  const [outline, labels, vocabulary] = await Promise.all([get("api/run"), getBytes("api/labels"), get("api/vocabulary")]);
+  const [outline, labels, vocabulary] = await Promise.all([
+    get("api/run"),
+    getBytes("api/labels"),
+    get("api/vocabulary"),
+  ]);
   const before = run;
   run = { ...outline, labels: new Int16Array(labels) };
-  for (const [severity, color] of Object.entries(run.severityColors)) document.documentElement.style.setProperty(`--${severity}`, color);
+  for (const [severity, color] of Object.entries(run.severityColors))
+    document.documentElement.style.setProperty(`--${severity}`, color);
   document.title = `${run.name} · kgseg`;
   fill(find("#name"), run.name);
   fill(find("#headline"), run.headline);
@@ -91,7 +97,8 @@ async function poll() {
   setTimeout(poll, POLL_MS);
 }
 
-for (const button of document.querySelectorAll("[role=tab]")) button.onclick = () => openTab(button.getAttribute("aria-controls"));
+for (const button of document.querySelectorAll("[role=tab]"))
+  button.onclick = () => openTab(button.getAttribute("aria-controls"));
 
 find("#go").onsubmit = (event) => {
   event.preventDefault();

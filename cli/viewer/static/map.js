@@ -52,11 +52,17 @@ export class MapView {
   async select(groups, { isVeiled = true, withSigns = true } = {}) {
     const selection = (this.#selection = groups && { groups, isVeiled });
     this.#relight();
-    const ids = Object.values(groups ?? {}).flat().filter((id) => withSigns || id > this.#run.regionCount);
+    const ids = Object.values(groups ?? {})
+      .flat()
+      .filter((id) => withSigns || id > this.#run.regionCount);
     if (ids.length) {
       const places = (selection.places = await locate(ids));
       const view = this.#map.getBounds();
-      const isInView = ({ top, left, bottom, right }) => view.intersects([[top, left], [bottom, right]]);
+      const isInView = ({ top, left, bottom, right }) =>
+        view.intersects([
+          [top, left],
+          [bottom, right],
+        ]);
       const isHidden = isVeiled && selection === this.#selection && places.length > 0 && !places.some(isInView);
       if (isHidden && !this.#focus) this.showEverything();
       this.#relight();
@@ -71,9 +77,15 @@ export class MapView {
     focus.places = await locate([region, ...involved]);
     const place = focus.places.find(({ id }) => id === goTo);
     if (place && focus === this.#focus) {
-      const reach = Math.max(CONTEXT * (place.bottom - place.top), CONTEXT * (place.right - place.left), FEWEST_PIXELS) / 2;
+      const reach =
+        Math.max(CONTEXT * (place.bottom - place.top), CONTEXT * (place.right - place.left), FEWEST_PIXELS) / 2;
       const [y, x] = [(place.top + place.bottom) / 2, (place.left + place.right) / 2];
-      const [top, left, bottom, right] = this.#mapAt(place.y, place.x)?.box ?? [place.top, place.left, place.bottom, place.right];
+      const [top, left, bottom, right] = this.#mapAt(place.y, place.x)?.box ?? [
+        place.top,
+        place.left,
+        place.bottom,
+        place.right,
+      ];
       const isWhole = 2 * reach > Math.max(bottom - top, right - left);
       this.goTo(isWhole ? [top, left, bottom, right] : [y - reach, x - reach, y + reach, x + reach]);
     }
@@ -83,7 +95,13 @@ export class MapView {
   goTo([top, left, bottom, right]) {
     const covered = find("#inspector").offsetWidth;
     const padding = { paddingTopLeft: [12, 12], paddingBottomRight: [covered + 24, 12] };
-    this.#map.fitBounds([[top, left], [bottom, right]], { ...padding, animate: false });
+    this.#map.fitBounds(
+      [
+        [top, left],
+        [bottom, right],
+      ],
+      { ...padding, animate: false },
+    );
   }
 
   /** Only this view lies between whole zooms, at which tiles are sharp but the map might fill half the screen. */
@@ -100,7 +118,10 @@ export class MapView {
 
   #tileOptions() {
     const { sheet, tiles } = this.#run;
-    const bounds = [[0, 0], [sheet.height, sheet.width]];
+    const bounds = [
+      [0, 0],
+      [sheet.height, sheet.width],
+    ];
     return { bounds, tileSize: tiles.side, minZoom: tiles.minZoom, maxZoom: tiles.maxZoom, updateWhenZooming: false };
   }
 

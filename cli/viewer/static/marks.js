@@ -39,8 +39,10 @@ export function paintRegions(context, ids, margin, marks, pixels, isVeiled) {
   const out = new Uint32Array(picture.data.buffer);
   const [ink, veil] = [pixel(INK), isVeiled ? pixel(INK, VEIL_ALPHA) : 0];
   const differs = (at, reach) =>
-    ids[at - reach] !== ids[at] || ids[at + reach] !== ids[at] ||
-    ids[at - reach * row] !== ids[at] || ids[at + reach * row] !== ids[at];
+    ids[at - reach] !== ids[at] ||
+    ids[at + reach] !== ids[at] ||
+    ids[at - reach * row] !== ids[at] ||
+    ids[at + reach * row] !== ids[at];
 
   for (let y = 0; y < side; y++) {
     for (let x = 0, at = (y + margin) * row + margin; x < side; x++, at++) {
@@ -63,7 +65,10 @@ export function paintSign(context, x, y, radius, mark, color) {
   context.beginPath();
   if (mark & FOCUS) {
     context.arc(x, y, 16, 0, 2 * Math.PI);
-    for (const [style, width] of [[INK, 4], [color, 2]]) {
+    for (const [style, width] of [
+      [INK, 4],
+      [color, 2],
+    ]) {
       Object.assign(context, { strokeStyle: style, lineWidth: width });
       context.stroke();
     }

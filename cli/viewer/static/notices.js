@@ -15,15 +15,24 @@ export function showChanges(changes, onShowNew) {
   const box = find("#changes");
   if (!changes) return show(box);
   const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
-  const lines = [["+", changes.appeared], ["−", changes.gone]].flatMap(([sign, counts]) =>
+  const lines = [
+    ["+", changes.appeared],
+    ["−", changes.gone],
+  ].flatMap(([sign, counts]) =>
     Object.entries(counts).map(([rule, count]) => element("li", element("b", sign + number(count)), ` ${rule}`)),
   );
-  const news = lines.length ? `${number(total(changes.appeared))} appeared, ${number(total(changes.gone))} went` : "no finding changed";
+  const news = lines.length
+    ? `${number(total(changes.appeared))} appeared, ${number(total(changes.gone))} went`
+    : "no finding changed";
   show(
     box,
     element("button.close", { ariaLabel: "Dismiss", onclick: () => show(box) }, "×"),
     element("b", `Saved at ${new Date().toLocaleTimeString()}: ${news}. `),
     total(changes.appeared) > 0 && link("Show the new ones", onShowNew),
-    element("ul", lines.slice(0, RULES_SHOWN), lines.length > RULES_SHOWN && element("li", `and ${lines.length - RULES_SHOWN} more rules`)),
+    element(
+      "ul",
+      lines.slice(0, RULES_SHOWN),
+      lines.length > RULES_SHOWN && element("li", `and ${lines.length - RULES_SHOWN} more rules`),
+    ),
   );
 }

@@ -16,7 +16,12 @@ WHERE {
 }
 ORDER BY DESC(?pixels)
 LIMIT 100`;
-const FORMATS = { csv: ["CSV", "csv"], json: ["JSON", "json"], geojson: ["GeoJSON", "geojson"], turtle: ["Turtle", "ttl"] };
+const FORMATS = {
+  csv: ["CSV", "csv"],
+  json: ["JSON", "json"],
+  geojson: ["GeoJSON", "geojson"],
+  turtle: ["Turtle", "ttl"],
+};
 
 /** An editor, a button and an answer. A subclass has `words` to complete, and `ask`s and draws. */
 class QueryPanel {
@@ -66,7 +71,11 @@ class QueryPanel {
       element("a", { href, download: `answer.${FORMATS[format][1]}` }).click();
       URL.revokeObjectURL(href);
     };
-    fill(this.downloads, "Download", formats.map((format) => link(FORMATS[format][0], () => this.#reporting(() => download(format)))));
+    fill(
+      this.downloads,
+      "Download",
+      formats.map((format) => link(FORMATS[format][0], () => this.#reporting(() => download(format)))),
+    );
   }
 
   async #reporting(work, signal) {
@@ -90,18 +99,32 @@ export class SparqlPanel extends QueryPanel {
 
   open(vocabulary) {
     super.open(vocabulary);
-    const option = ({ name, purpose, text }) => element("option", { value: text }, purpose ? `${name}: ${purpose}` : name);
-    fill(find("#named-queries"), element("option", { disabled: true, selected: true }, "Named queries"), vocabulary.queries.map(option));
+    const option = ({ name, purpose, text }) =>
+      element("option", { value: text }, purpose ? `${name}: ${purpose}` : name);
+    fill(
+      find("#named-queries"),
+      element("option", { disabled: true, selected: true }, "Named queries"),
+      vocabulary.queries.map(option),
+    );
     if (!this.results.hasChildNodes()) {
       const rows = Object.entries(vocabulary.prefixes).map(([prefix, iri]) => [`${prefix}:`, iri]);
-      fill(this.results, element("p.remark", "These prefixes are predefined. Ctrl-Space completes a term."), table(null, rows));
+      fill(
+        this.results,
+        element("p.remark", "These prefixes are predefined. Ctrl-Space completes a term."),
+        table(null, rows),
+      );
     }
   }
 
   words() {
     const { terms, prefixes } = this.vocabulary;
     const variables = new Set(this.editor.getValue().match(/\?\w+(?=\W)/g));
-    return [...SPARQL_WORDS.split(/\s+/), ...Object.keys(prefixes).map((prefix) => `${prefix}:`), ...terms, ...variables];
+    return [
+      ...SPARQL_WORDS.split(/\s+/),
+      ...Object.keys(prefixes).map((prefix) => `${prefix}:`),
+      ...terms,
+      ...variables,
+    ];
   }
 
   async ask(text, signal) {
@@ -111,7 +134,12 @@ export class SparqlPanel extends QueryPanel {
       this.results,
       warnings.map((warning) => element("p.caution", warning)),
       form !== "ask" && element("p.total", counted(total, "row"), lit, firstOf(rows, total)),
-      rows.length > 0 && table(variables, rows.map((row) => row.map(cell)), (column) => numeric.includes(variables[column])),
+      rows.length > 0 &&
+        table(
+          variables,
+          rows.map((row) => row.map(cell)),
+          (column) => numeric.includes(variables[column]),
+        ),
     );
     this.offer(text, ["csv", form === "graph" ? "turtle" : "json", ...(regions.length ? ["geojson"] : [])]);
     return regions;
@@ -125,22 +153,37 @@ export class DlPanel extends QueryPanel {
   }
 
   words() {
-    return [...MANCHESTER_WORDS.split(" "), ...this.vocabulary.names.map((name) => (/^[\w-]+$/.test(name) ? name : `'${name}'`))];
+    return [
+      ...MANCHESTER_WORDS.split(" "),
+      ...this.vocabulary.names.map((name) => (/^[\w-]+$/.test(name) ? name : `'${name}'`)),
+    ];
   }
 
   async ask(text, signal) {
     const answer = await post("api/dl", text, signal);
-    const relatives = { Equivalent: answer.equivalents, Superclasses: answer.superclasses, Subclasses: answer.subclasses };
+    const relatives = {
+      Equivalent: answer.equivalents,
+      Superclasses: answer.superclasses,
+      Subclasses: answer.subclasses,
+    };
     fill(
       this.results,
       !answer.is_satisfiable && element("p.caution", "The axioms allow no such thing, so each instance breaks a rule."),
-      Object.entries(relatives).map(([title, names]) => names.length > 0 && element("p", element("b", `${title}: `), names.join(", "))),
-      Object.entries(answer.undecided).map(([why, count]) => element("p", element("b", "Undecided: "), `${number(count)} (${why})`)),
+      Object.entries(relatives).map(
+        ([title, names]) => names.length > 0 && element("p", element("b", `${title}: `), names.join(", ")),
+      ),
+      Object.entries(answer.undecided).map(([why, count]) =>
+        element("p", element("b", "Undecided: "), `${number(count)} (${why})`),
+      ),
       element("p.total", counted(answer.instances.length, "instance"), firstOf(answer.rows, answer.instances.length)),
-      table(null, answer.rows.map((row) => row.map(cell))),
+      table(
+        null,
+        answer.rows.map((row) => row.map(cell)),
+      ),
     );
     const values = answer.instances.map((id) => `run:r${id}`).join(" ");
-    if (values) this.offer(`SELECT * { VALUES ?region { ${values} } ?region oc:hasLabelClass ?class }`, ["csv", "geojson"]);
+    if (values)
+      this.offer(`SELECT * { VALUES ?region { ${values} } ?region oc:hasLabelClass ?class }`, ["csv", "geojson"]);
     return answer.instances;
   }
 }

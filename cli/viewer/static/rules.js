@@ -83,14 +83,21 @@ export class Rules {
         element("span.count", number(account.broken)),
       );
     const opened = new Set([...document.querySelectorAll("#rules details[open]")].map(({ id }) => id));
-    const fold = (id, title, content) => element("details", { id, open: opened.has(id) }, element("summary", title), content);
+    const fold = (id, title, content) =>
+      element("details", { id, open: opened.has(id) }, element("summary", title), content);
     fill(
       find("#rules"),
       row({}, !this.isNarrowed, element("span.name", "All findings"), element("span.count", number(findingCount))),
       broken.map(ruleRow),
-      unbroken.length > 0 && fold("unbroken", `${counted(unbroken.length, "rule")} with no finding`, unbroken.map(ruleRow)),
+      unbroken.length > 0 &&
+        fold("unbroken", `${counted(unbroken.length, "rule")} with no finding`, unbroken.map(ruleRow)),
       suspects.length > 0 && fold("suspects", "What suspect regions touch", suspectTable(suspects)),
-      warnings.length > 0 && fold("warnings", `${counted(warnings.length, "warning")} about the run`, warnings.map((text) => element("p", text))),
+      warnings.length > 0 &&
+        fold(
+          "warnings",
+          `${counted(warnings.length, "warning")} about the run`,
+          warnings.map((text) => element("p", text)),
+        ),
     );
   }
 
@@ -100,7 +107,8 @@ export class Rules {
     fill(
       find("#findings-head"),
       element("h2", title, this.#total > 1 && ", worst first"),
-      this.#total > 0 && element("span.keys", element("kbd", "j"), " next ", element("kbd", "k"), " previous"),
+      this.#total > 0 &&
+        element("span.keys", { title: "Next and previous" }, element("kbd", "j"), "↓ ", element("kbd", "k"), "↑"),
       account && element("p", tally(account)),
     );
     const item = (finding, index) =>
@@ -114,7 +122,15 @@ export class Rules {
         ),
       );
     const rest = this.#total - this.#findings.length;
-    fill(find("#findings"), this.#findings.map(item), rest > 0 && element("li.more", link(`${number(rest)} more`, () => this.#more())));
+    fill(
+      find("#findings"),
+      this.#findings.map(item),
+      rest > 0 &&
+        element(
+          "li.more",
+          link(`${number(rest)} more`, () => this.#more()),
+        ),
+    );
     this.#markCurrent();
   }
 
@@ -131,10 +147,16 @@ function remark({ never_fires, undecided }) {
 function tally({ source, file, checked, why_undecided, never_fires }) {
   const reasons = Object.entries(why_undecided).map(([why, count]) => ` ${number(count)} undecided: ${why}.`);
   const origin = `${source === "owl" ? "Axiom" : "Shape"} of ${file}`;
-  return never_fires ? `${origin}. It can never fire: ${never_fires}` : `${origin}. ${number(checked)} checked.${reasons.join("")}`;
+  return never_fires
+    ? `${origin}. It can never fire: ${never_fires}`
+    : `${origin}. ${number(checked)} checked.${reasons.join("")}`;
 }
 
 function suspectTable(suspects) {
-  const rows = suspects.map((row) => [`${row.relation} ${row.neighbour}`, number(row.regions), row.explanations.join(", ")]);
+  const rows = suspects.map((row) => [
+    `${row.relation} ${row.neighbour}`,
+    number(row.regions),
+    row.explanations.join(", "),
+  ]);
   return table(["Relation", "Regions", "Would explain it"], rows, (column) => column === 1);
 }
