@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -48,13 +49,14 @@ class Exceptions:
         broken = {(_folded(finding.rule), finding.region) for finding in findings}
         reasons: dict[tuple[str, int], str] = {}
         for exception in self._exceptions:
-            matched = {(_folded(exception.rule), region) for region in self._ids_at(exception)} & broken
+            regions = self._ids_at(exception) - {0}
+            matched = {(_folded(exception.rule), region) for region in regions} & broken
             reasons |= dict.fromkeys(matched, exception.reason or "accepted")
             if not matched:
-                self.stale.append(
-                    f"{exception.origin}: stale exception: nothing at that place breaks '{exception.rule}'. "
-                    "Remove it, or mend its rule or place."
-                )
+                there = sorted({finding.rule for finding in findings if finding.region in regions})
+                cause = f"nothing at that place breaks '{exception.rule}'" if regions else "its place is not on the map"
+                hint = "".join(f" Broken there: '{rule}'." for rule in get_close_matches(exception.rule, there, 1, 0))
+                self.stale.append(f"{exception.origin}: stale exception: {cause}. Remove or mend it.{hint}")
         return [f._replace(accepted=reasons.get((_folded(f.rule), f.region), "")) for f in findings]
 
     def _ids_at(self, exception: KnownException) -> set[int]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 import numpy as np
 
 from kgseg.kg.edits import patches, relabelled, within
+from kgseg.kg.evidence import partners
 from kgseg.kg.judge import Hearing, Judge
 from kgseg.kg.rules import Rule
 from kgseg.kg.scene import Scene
@@ -37,9 +38,10 @@ def fitting_labels(judge: Judge, scene: Scene, hearing: Hearing, row: int) -> li
 
 def _clashes(hearing: Hearing) -> dict[int, set[tuple[Rule, int]]]:
     """For each row, the rules that it breaks, with each other party or else itself."""
-    found = defaultdict(set)
+    found: dict[int, set[tuple[Rule, int]]] = defaultdict(set)
+    owner, partner = partners(hearing.refinement.scene)
     for breach in hearing.breaches:
         if breach.rule.severity != "info":
             for row, others in zip(breach.rows.tolist(), breach.others, strict=True):
-                found[row] |= {(breach.rule, party) for party in others or [row]}
+                found[int(owner[row])] |= {(breach.rule, party) for party in others or [int(partner[row])]}
     return found

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
-from kgseg.kg.formulas import Formula, entailed, is_satisfiable, literal, negation, occurrences, symbols
+from kgseg.kg.formulas import Formula, entailed, is_satisfiable, literal, negation, occurrences, substituted, symbols
 from kgseg.kg.rules import Rule
 from kgseg.kg.theory import Clause, Group, Stage
 from kgseg.kg.truth import Truth
@@ -22,7 +22,9 @@ class Clash:
 class Case:
     """The group's clauses up to a stage, without the `spared` rules, whose clash is already known."""
 
-    def __init__(self, group: Group, observed: dict[str, Truth], stage: Stage, spared: Collection[Rule] = ()) -> None:
+    def __init__(
+        self, group: Group, observed: dict[str, Truth], stage: Stage, spared: Collection[Rule], is_sound: bool
+    ) -> None:
         self.group, self.observed = group, observed
         self._facts = {s: literal(s, truth == Truth.TRUE) for s, truth in observed.items() if not truth.is_open}
         self._given = list(group.taxonomy)
@@ -40,7 +42,7 @@ class Case:
             unbroken = [clause for clause in unbroken if clause not in (peers if broken.rule is None else {broken})]
         self._unbroken = unbroken
         self.kept = [clause for clause in unbroken if clause not in doubted]
-        if stage >= Stage.CONSTRAINTS and group.expected and not (self.clashes or spared):
+        if stage >= Stage.CONSTRAINTS and group.expected and is_sound and not (self.clashes or spared):
             self._given += group.expected if is_satisfiable([*self.premises, *group.expected]) else []
 
     @property
@@ -87,7 +89,8 @@ class Case:
         for clause in self._unbroken:
             # A constraint may be met by what other rules infer. Any other rule is met once its conclusion is settled.
             support = self._support(clause) if clause.is_constraint else []
-            if reason := self._strongest_doubt(clause.formula, support):
+            reason = self._strongest_doubt(clause.formula, support)
+            if reason and not (reason == Truth.NOT_MEASURED and clause.rule and clause.rule.is_about_values):
                 given = support if clause.is_constraint else self._settled_classes
                 if is_satisfiable([*self._as_seen, *given, negation(clause.formula)]):
                     unmet[clause] = reason
@@ -114,8 +117,13 @@ class Case:
         """The region as it would be if nothing were hidden, in no class that nothing can put it in."""
         seen = [literal(s, truth.as_seen) for s, truth in self.observed.items() if truth.as_seen is not None]
         formulas = [*self.group.taxonomy, *(clause.formula for clause in self._unbroken)]
-        inferable = {symbol for formula in formulas for symbol, positive in occurrences(formula) if positive}
-        return [*seen, *self.group.taxonomy, *(negation(s) for s in self.group.classes if s not in inferable)]
+        absent = dict.fromkeys(self.group.classes, False)
+        while True:
+            unsettled = [formula for formula in formulas if substituted(formula, absent) is not True]
+            inferable = {symbol for formula in unsettled for symbol, positive in occurrences(formula) if positive}
+            if inferable.isdisjoint(absent):
+                return [*seen, *self.group.taxonomy, *map(negation, absent)]
+            absent = {symbol: False for symbol in absent if symbol not in inferable}
 
     @cached_property
     def _settled_classes(self) -> list[Formula]:

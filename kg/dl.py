@@ -1,10 +1,17 @@
 """`kgseg dl`: the instances, subclasses and superclasses of a class expression."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from kgseg.kg.answers import recall_answers
-from kgseg.kg.judge import Judge
+from kgseg.kg.formulas import symbols
+from kgseg.kg.judge import Hearing, Judge
+from kgseg.kg.refinement import mask_of
 from kgseg.kg.run import Run
+from kgseg.kg.scene import Kind, Mask
+from kgseg.kg.truth import Truth
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.class_expressions import parse_class_expression
 from kgseg.ontology.errors import InputError
@@ -14,7 +21,7 @@ from kgseg.ontology.numbers import compared_as_numbers
 from kgseg.ontology.pellet import pellet
 from kgseg.ontology.profile import decidable_axioms, is_chain
 
-_ANSWER = v.RUN + "Answer"
+_ANSWER, _REST = v.RUN + "Answer", v.RUN + "Rest"
 
 
 @dataclass(frozen=True)
@@ -34,22 +41,39 @@ def dl_query(run: Run, text: str) -> Answer:
     recall_answers(run.folder)
     terms = run.ontology.terms
     fields = sorted({*terms.get("DataProperty", ()), *run.scene.values})
-    ontology = replace(run.ontology, terms=terms | {"DataProperty": tuple(fields), "Class": (*terms["Class"], _ANSWER)})
-    question = Axiom(("SubClassOf", parse_class_expression(text, ontology), _ANSWER), "the query", _ANSWER)
-    ontology = replace(ontology, axioms=tuple(compared_as_numbers([*ontology.axioms, question])))
-    expression = ontology.axioms[-1].expression[1]
-
-    judge = Judge(ontology)
+    ontology = replace(run.ontology, terms=terms | {"DataProperty": tuple(fields)})
+    question = compared_as_numbers([*ontology.axioms, _asking(parse_class_expression(text, ontology), _ANSWER)])[-1]
+    expression = question.expression[1]
+    denial = _asking(("ObjectComplementOf", expression), _REST)
+    judge = Judge(replace(ontology, axioms=(*ontology.axioms, question, denial)))
     if reason := next((why for axiom, why in judge.book.undecidable if axiom.label == _ANSWER), None):
         raise InputError(f"`{text}` cannot be decided: {reason}.")
     hearing = judge.hear(run.scene, with_case_splits=False)
-    members = judge.members(hearing).get(_ANSWER)
-    undecided: dict[str, int] = {}
-    for case, rows in hearing.refinement.cases:
-        for why in {why.reason for rule, why in case.undecided.items() if rule.name == _ANSWER}:
-            undecided[why] = undecided.get(why, 0) + int((rows < len(run.scene)).sum())
-    instances = [] if members is None else (members[members < len(run.scene)] + 1).tolist()
+    members, size = judge.members(hearing), len(hearing.refinement.scene)
+    is_instance, is_not = (mask_of(members.get(name, np.empty(0, int)), size) for name in (_ANSWER, _REST))
+    instances = (np.flatnonzero(is_instance[: len(run.scene)]) + 1).tolist()
+    undecided = _reasons(hearing, ~is_instance & ~is_not & (hearing.refinement.scene.kind == Kind.REGION))
     return Answer(render(expression, ontology), *_relatives(run.ontology, expression), instances, undecided)
+
+
+def _asking(expression: Expression, name: str) -> Axiom:
+    return Axiom(("SubClassOf", expression, name), "the query", name)
+
+
+def _reasons(hearing: Hearing, is_open: Mask) -> dict[str, int]:
+    """The open rows, by the most telling observation that is open for them."""
+    doubts = np.zeros(len(is_open), np.int8)
+    for case, rows in hearing.refinement.cases:
+        formulas = [clause.formula for clause in case.kept if clause.rule and clause.rule.name == _ANSWER]
+        if formulas:
+            asked = [case.observed[symbol] for symbol in symbols(*formulas) if symbol in case.observed]
+            truths = [truth for truth in asked if truth.is_open] or [t for t in case.observed.values() if t.is_open]
+            doubts[rows] = max(truths, default=0)
+    counts: Counter[str] = Counter()
+    for code, count in enumerate(np.bincount(doubts[is_open]).tolist()):
+        if count:
+            counts[Truth(code).reason if code else "its class leaves it open"] += count
+    return dict(counts)
 
 
 def _relatives(ontology: Ontology, expression: Expression) -> tuple[bool, list[str], list[str], list[str]]:

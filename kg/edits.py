@@ -33,7 +33,8 @@ def patches(scene: Scene, masks: list[Mask]) -> tuple[Scene, list[Array]]:
     order = np.argsort(scene.kind[old], kind="stable")
     new = np.split(np.argsort(order), np.cumsum([len(rows) for rows in chosen])[:-1])
     old, is_cut = old[order], scene.is_cut[old[order]]
-    lookups, groups = [], []
+    lookups: list[Array] = []
+    groups: list[dict[str, Links]] = []
     for rows, new_rows in zip(chosen, new, strict=True):
         lookups.append(lookup := np.full(len(scene), -1, np.int32))
         lookup[rows] = new_rows

@@ -110,7 +110,7 @@ class Explainer:
         )
 
     def _neighbours(self, row: int) -> dict[int, Neighbour]:
-        scene, ontology, found = self.run.scene, self.run.ontology, {}
+        scene, ontology, found = self.run.scene, self.run.ontology, dict[int, Neighbour]()
         roles = self.hearing.refinement.observer.relations.roles
         for relation in (v.EC, *v.OVERLAPS, v.ENCLOSED_BY):
             if not (links := scene.links.get(relation)):

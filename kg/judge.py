@@ -91,10 +91,14 @@ class Judge:
         theory = self.theory(scene.classes, scene.legend_size)
         refinement = Refinement(scene, theory)
         found = breaches(refinement)
+        unsound = mask_of(np.concatenate([np.empty(0, int), *(breach.rows for breach in found)]), len(scene))
+        if any(group.expected for label in np.unique(scene.label[unsound]) for group in theory.groups(int(label))):
+            refinement = Refinement(scene, theory, unsound=unsound)
+            found = breaches(refinement)
         hidden = hidden_breaches(refinement, found) if with_case_splits else []
         if own := [breach for breach in hidden if not breach.is_imposed]:
             # What was inferred from those rules must not reach the neighbours, so begin again without it.
-            refinement = Refinement(scene, theory, spared_rules(own, len(scene)))
+            refinement = Refinement(scene, theory, spared_rules(own, len(scene)), unsound)
             found = breaches(refinement) + own
             hidden = hidden_breaches(refinement, found)
         return Hearing(refinement, found + hidden)

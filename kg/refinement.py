@@ -19,10 +19,14 @@ class Refinement:
     """Observes and decides in turn until no filler changes. `cases` then holds each type with its rows.
 
     `spared` gives the rows in which a rule is already known to clash, so that nothing is inferred from it there.
+    `unsound` rows are known to break some rule, and so are not given the classes expected of their own.
     """
 
-    def __init__(self, scene: Scene, theory: Theory, spared: Mapping[Rule, Mask] | None = None) -> None:
+    def __init__(
+        self, scene: Scene, theory: Theory, spared: Mapping[Rule, Mask] | None = None, unsound: Mask | None = None
+    ) -> None:
         self.scene, self.theory, self._spared = scene, theory, spared or {}
+        self._unsound = np.zeros(len(scene), bool) if unsound is None else unsound
         self.observer = Observer(scene, theory)
         self.rows = {int(label): np.flatnonzero(scene.label == label) for label in np.unique(scene.label)}
         # For each count, who forbids it, and by which rule.
@@ -99,10 +103,11 @@ class Refinement:
                     yield from ((self._case(group, key, stage), same) for key, same in self._sort(group, rows))
 
     def _sort(self, group: Group, rows: Array) -> list[tuple[tuple[int, ...], Array]]:
-        """The rows by type: the truth of each restriction, then whether each rule is spared."""
+        """The rows by type: the truth of each restriction, whether each rule is spared, and whether it is unsound."""
         if group not in self._sorted:
             columns = [self.observer.truth(symbol)[rows] for symbol in group.restrictions]
             columns += [is_spared[rows].astype(np.int8) for is_spared in self._spared.values()]
+            columns.append((self._unsound[rows] & bool(group.expected)).astype(np.int8))
             self._sorted[group] = [
                 (tuple(int(column[same[0]]) for column in columns), rows[same]) for same in alike(columns, len(rows))
             ]
@@ -111,10 +116,10 @@ class Refinement:
     def _case(self, group: Group, key: tuple[int, ...], stage: Stage) -> Case:
         stage = group.last_stage_until(stage)
         if (group, key, stage) not in self._cases:
-            truths, flags = key[: len(group.restrictions)], key[len(group.restrictions) :]
+            truths, flags = key[: len(group.restrictions)], key[len(group.restrictions) : -1]
             observed = dict(zip(group.restrictions, map(Truth, truths), strict=True))
             spared = {rule for rule, is_spared in zip(self._spared, flags, strict=True) if is_spared}
-            self._cases[group, key, stage] = Case(group, observed, stage, spared)
+            self._cases[group, key, stage] = Case(group, observed, stage, spared, is_sound=not key[-1])
         return self._cases[group, key, stage]
 
 

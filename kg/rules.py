@@ -43,6 +43,11 @@ class Rule:
         return self.axiom.severity or "violation"
 
     @property
+    def is_about_values(self) -> bool:
+        """A data property's domain, range or functionality, which says nothing of a row that has no value."""
+        return "DataProperty" in self.axiom.expression[0]
+
+    @property
     def scope(self) -> Expression:
         """The named classes that a region must have for the rule to be about it."""
         return ("ObjectIntersectionOf", *(part for part in conjuncts(self.sub) if isinstance(part, str)))

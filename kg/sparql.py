@@ -144,8 +144,11 @@ def _warnings(tokens: list[Token], graph: Graph) -> list[str]:
 def _empty_columns(tokens: list[Token], variables: list[str], rows: list[Row]) -> list[str]:
     """A selected variable that the query never mentions again is misspelt."""
     names = [token.value[1:] for token in tokens if token.kind == "variable"]
+    computed = {token.value[1:] for before, token in pairwise(tokens) if before.is_a("AS")}
     return [
-        f"?{name} is selected, but appears nowhere else in the query. Check its spelling."
+        f"?{name} could not be computed for any row. A function of text needs STR(...) around an IRI or a number."
+        if name in computed
+        else f"?{name} is selected, but appears nowhere else in the query. Check its spelling."
         for column, name in enumerate(variables)
         if names.count(name) == 1 and rows and all(row[column] is None for row in rows)
     ]

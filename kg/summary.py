@@ -76,7 +76,8 @@ def failures(run: Run, fail_on: str | None, strict: bool) -> list[str]:
     """Why the run should fail a team's checks, if it should."""
     failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on else ()
     found = sum(finding.severity in failing and not finding.accepted for finding in run.verdict.findings)
-    dead = sum(bool(account.never_fires) for account in run.verdict.accounts) if strict else 0
+    # The ontology's warnings are about statements that are part of no axiom.
+    dead = strict * (sum(bool(account.never_fires) for account in run.verdict.accounts) + len(run.ontology.warnings))
     reasons = {f"findings of severity {fail_on} or worse: {found:,}": found, f"rules that can never fire: {dead}": dead}
     return [reason for reason, count in reasons.items() if count]
 

@@ -78,7 +78,9 @@ def why_unsupported(rule: Expression) -> str:
             return "its head computes a value or equates individuals"
     start, plan = _plan(body)
     if start is None or len(plan) < len(body) or not _variables(("", *head)) <= _variables(("", *body)):
-        return "its variables are not all joined by properties, so it reaches past a neighbourhood"
+        loose = _variables(("", *body, *head)) - _variables(("", *plan))
+        names = ", ".join(sorted("?" + local_name(variable[1]) for variable in loose)) or "a variable"
+        return f"no property joins {names} to its other variables, so it reaches past a neighbourhood"
     return ""
 
 

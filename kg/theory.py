@@ -14,7 +14,7 @@ from kgseg.kg.swrl import class_atoms
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.manchester import render
-from kgseg.ontology.model import Expression, Ontology
+from kgseg.ontology.model import Expression, Ontology, signature
 from kgseg.ontology.pellet import pellet
 
 
@@ -80,6 +80,7 @@ class Theory:
         self.unsatisfiable = unsatisfiable
         self.ontology, self.book, self.above = ontology, book, above
         self.classes, self.legend_size = classes, legend_size
+        self._fields = {iri for iri in ontology.terms.get("DataProperty", ()) if not iri.startswith(v.OC)}
         self.symbols = Symbols()
         self.formulas = {
             rule: implication(self.symbols.formula(rule.sub), self.symbols.formula(rule.sup))
@@ -113,9 +114,10 @@ class Theory:
         return any(v.SHADOW in self.above.get(iri, ()) for iri in iris)
 
     def applies_to(self, rule: Rule, label: int) -> bool:
-        """A constraint that names no class is about regions, not about layer features, shadows and contacts."""
+        """A constraint that names no class or field is about regions, not features, shadows and contacts."""
         names_a_class = any(name != v.THING for name in rule.scope[1:])
-        return label < self.legend_size or rule.purpose != Purpose.CONSTRAINT or names_a_class
+        names_a_field = not self._fields.isdisjoint(signature(rule.sub))
+        return label < self.legend_size or rule.purpose != Purpose.CONSTRAINT or names_a_class or names_a_field
 
     def constrains(self, rule: Rule, labels: Iterable[int]) -> bool:
         """Whether a member of one of these classes could break the rule, rather than just be classified by it."""

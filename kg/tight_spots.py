@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from kgseg.kg.cases import Case
-from kgseg.kg.formulas import occurrences, substituted, symbols
+from kgseg.kg.formulas import is_satisfiable, occurrences, substituted, symbols
 from kgseg.kg.refinement import Refinement
 from kgseg.kg.restrictions import Count, Value
 from kgseg.kg.scene import Array, Mask
@@ -52,7 +52,7 @@ class _Screen:
         for symbol in _needs(case):
             match self._restrictions[symbol]:
                 case Count() as need:
-                    fitting = [other for other in self._labels if self._filler(need, other) is not False]
+                    fitting = [other for other in self._labels if is_satisfiable([self._filler(need, other)])]
                     is_tight |= np.all([self._is_barred(symbol, other, rows) for other in fitting], axis=0)
                 case Value(property=name):
                     is_tight |= self._has_other_range(symbol, name, case.observed[symbol])

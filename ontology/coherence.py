@@ -8,7 +8,7 @@ from kgseg.ontology.functional import write
 from kgseg.ontology.manchester import render
 from kgseg.ontology.model import Expression, Ontology, local_name, signature
 from kgseg.ontology.pellet import pellet
-from kgseg.ontology.profile import counted_chain, decidable_axioms, is_chain
+from kgseg.ontology.profile import counted_chain, decidable_axioms, has_text_facet, is_chain
 from kgseg.ontology.roles import Roles
 
 _WITNESS = "urn:kgseg:witness"
@@ -73,7 +73,12 @@ def profile_problems(ontology: Ontology) -> list[Problem]:
     if undeclared := [iri for iri in ontology.undeclared if not iri.startswith((v.OWL, v.RDF, v.RDFS, v.XSD))]:
         needed = [iri for iri in undeclared if iri not in ontology.terms.get("NamedIndividual", ())]
         messages += [f"{ontology.prefixed(iri)} is used without a declaration" for iri in needed]
-    return [Problem("profile", "warning", f"Outside OWL 2 DL: {message}") for message in messages]
+    messages = [f"Outside OWL 2 DL: {message}" for message in messages] + [
+        f"Pellet cannot reason about text facets, so only `reason` checks this: {render(axiom.expression, ontology)}"
+        for axiom in ontology.axioms
+        if has_text_facet(axiom.expression)
+    ]
+    return [Problem("profile", "warning", message) for message in messages]
 
 
 def _tractable(ontology: Ontology) -> list[Expression]:

@@ -1,7 +1,7 @@
 """From a file or a site's name to an `Ontology`."""
 
-import difflib
 import re
+import textwrap
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ import pyoxigraph as ox
 
 from kgseg.ontology import functional
 from kgseg.ontology import vocabulary as v
-from kgseg.ontology.documents import Document, blank_tag, parse_triples, read_text, syntax_error
+from kgseg.ontology.documents import Document, blank_tag, parse_triples, syntax_error
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.imports import CORE, CORE_IRI, INSTALLED, import_closure, locate
 from kgseg.ontology.limits import MAX_AXIOMS
@@ -18,6 +18,7 @@ from kgseg.ontology.manchester_input import is_stand_in, parsable, with_missing_
 from kgseg.ontology.model import Axiom, Expression, Ontology, local_name, signature
 from kgseg.ontology.numbers import compared_as_numbers
 from kgseg.ontology.pellet import RefusalError, pellet
+from kgseg.ontology.slips import misplaced_severity, refuse_misspelt_severity, refuse_slips, unknown_properties
 
 _SEVERITIES = ("violation", "warning", "info")
 _RULE_IS_ENABLED = "http://swrl.stanford.edu/ontologies/3.3/swrla.owl#isRuleEnabled"
@@ -27,21 +28,6 @@ _MISREAD = {
     "SubAnnotationPropertyOf": "Sub{}PropertyOf",
     "AnnotationPropertyDomain": "{}PropertyDomain",
     "AnnotationPropertyRange": "{}PropertyRange",
-}
-_RESERVED = {
-    v.RDFS: "Class Container ContainerMembershipProperty Datatype Literal Resource comment domain isDefinedBy label "
-    "member range seeAlso subClassOf subPropertyOf",
-    v.OWL: "AllDifferent AllDisjointClasses AllDisjointProperties Annotation AnnotationProperty AsymmetricProperty "
-    "Axiom Class DataProperty DataRange DatatypeProperty DeprecatedClass DeprecatedProperty FunctionalProperty "
-    "InverseFunctionalProperty IrreflexiveProperty NamedIndividual NegativePropertyAssertion Nothing ObjectProperty "
-    "Ontology OntologyProperty ReflexiveProperty Restriction SymmetricProperty Thing TransitiveProperty allValuesFrom "
-    "annotatedProperty annotatedSource annotatedTarget assertionProperty backwardCompatibleWith bottomDataProperty "
-    "bottomObjectProperty cardinality complementOf datatypeComplementOf deprecated differentFrom disjointUnionOf "
-    "disjointWith distinctMembers equivalentClass equivalentProperty hasKey hasSelf hasValue imports incompatibleWith "
-    "intersectionOf inverseOf maxCardinality maxQualifiedCardinality members minCardinality minQualifiedCardinality "
-    "onClass onDataRange onDatatype onProperties onProperty oneOf priorVersion propertyChainAxiom propertyDisjointWith "
-    "qualifiedCardinality rational real sameAs someValuesFrom sourceIndividual targetIndividual targetValue "
-    "topDataProperty topObjectProperty unionOf versionIRI versionInfo withRestrictions",
 }
 
 
@@ -77,6 +63,8 @@ def load_ontology(source: str | Path | None = None, *, with_core: bool = True) -
             match _as_meant(tuple(part for part in expression if not _is_annotation(part)), terms):
                 case ("Declaration", (_, iri)):
                     declared.add(iri)
+                case ("AnnotationAssertion", v.SEVERITY, subject, _) if subject in terms["Class"]:
+                    raise misplaced_severity(document, f"the class {local_name(subject)}")
                 case ("AnnotationAssertion", annotation_property, subject, value):
                     annotations[subject][annotation_property].append(value)
                 case (kind, *_) as logical if kind not in _MISREAD and _text(notes.get(_RULE_IS_ENABLED)) != "false":
@@ -106,7 +94,7 @@ def load_ontology(source: str | Path | None = None, *, with_core: bool = True) -
 
 def _read(document: Document, terms: dict[str, set[str]]) -> tuple[list[Expression], list[ox.Triple], list[str]]:
     """The document's axioms, triples and unread triples. Its terms are added to `terms`."""
-    _refuse_misspelt_keywords(document)
+    refuse_slips(document)
     text = document.text_for_java(terms)
     try:
         guessed: set[str] = set()
@@ -120,7 +108,7 @@ def _read(document: Document, terms: dict[str, set[str]]) -> tuple[list[Expressi
             triples, _ = parse_triples(rdf, ox.RdfFormat.RDF_XML, "urn:kgseg:", blank_tag(document.path))
     except RefusalError as refusal:
         line = re.search(r"[Ll]ine (\d+)", refusal.reason) if document.syntax != "rdfxml" else None
-        cause = " ".join(refusal.reason.split())[:200]
+        cause = textwrap.shorten(refusal.reason, 160, placeholder=" and others")
         syntax = {"rdfxml": "OWL", "manchester": "Manchester syntax"}.get(document.syntax, "OWL syntax")
         raise syntax_error(document.path, syntax, line and int(line[1]), cause) from None
     except SyntaxError as error:
@@ -131,7 +119,7 @@ def _read(document: Document, terms: dict[str, set[str]]) -> tuple[list[Expressi
         if any(iri.startswith(_MALFORMED) for iri in signature(expression)):
             named = ", ".join(local_name(iri) for iri in sorted(signature(expression)) if _MALFORMED not in iri)
             cause = f"a class expression in an axiom about {named} is incomplete, or uses a property of the wrong kind"
-            raise syntax_error(document.path, "OWL", None, cause)
+            raise syntax_error(document.path, "OWL", None, cause + unknown_properties(document, terms))
     for kind, iris in answer["terms"].items():
         terms[kind] |= {iri for iri in iris if not is_stand_in(iri)}
     # The OWL API also lists as unread some rdf:type triples and annotations that it did read.
@@ -147,20 +135,6 @@ def _read(document: Document, terms: dict[str, set[str]]) -> tuple[list[Expressi
     return expressions, triples, unread
 
 
-def _refuse_misspelt_keywords(document: Document) -> None:
-    """`rdfs:subclassOf` would be read as a harmless annotation, and its axiom never checked."""
-    used = {node.value for triple in document.triples for node in triple if isinstance(node, ox.NamedNode)}
-    for namespace, keywords in _RESERVED.items():
-        for word in sorted({iri.removeprefix(namespace) for iri in used if iri.startswith(namespace)}):
-            if word and word not in keywords.split():
-                (nearest,) = difflib.get_close_matches(word, keywords.split(), n=1, cutoff=0)
-                lines = read_text(document.path).splitlines()
-                line = next((n for n, text in enumerate(lines, 1) if re.search(rf"[:#;]{re.escape(word)}\b", text)), 0)
-                prefix = "owl" if namespace == v.OWL else "rdfs"
-                cause = f"there is no {prefix}:{word}; the nearest is {prefix}:{nearest}"
-                raise syntax_error(document.path, "OWL", line, cause)
-
-
 def _as_meant(expression: Expression, terms: dict[str, set[str]]) -> Expression:
     if expression[0] in _MISREAD:
         properties = set(expression[1:] if expression[0].startswith("Sub") else expression[1:2])
@@ -173,6 +147,7 @@ def _as_meant(expression: Expression, terms: dict[str, set[str]]) -> Expression:
 
 
 def _severity(document: Document, notes: dict[str, Expression]) -> str:
+    refuse_misspelt_severity(document, list(notes))
     severity = local_name(_text(notes.get(v.SEVERITY))).strip().lower()
     if severity and severity not in _SEVERITIES:
         raise InputError(f"{document.path}: an axiom has the oc:severity '{severity}'. Use {', '.join(_SEVERITIES)}.")

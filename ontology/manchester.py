@@ -31,7 +31,8 @@ def render(expression: Expression, ontology: Ontology) -> str:
         if isinstance(part, str):
             if part.startswith((v.XSD, v.OWL, v.RDFS, v.RDF)):
                 return ontology.prefixed(part)
-            name = ontology.name(part)
+            if (name := ontology.name(part)) in ontology.shared_names:
+                return ontology.prefixed(part)
             return name if re.fullmatch(r"[\w.-]+", name) else "'" + name.replace("'", "\\'") + "'"
         if part[0] == "Literal":
             value = number(part)

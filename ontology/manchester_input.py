@@ -29,6 +29,9 @@ _SWRLB = "http://www.w3.org/2003/11/swrlb#"
 _BUILT_IN = re.compile(rf"{_VERBATIM}|\bswrlb:(\w+)")
 # A general axiom is saved as a frame for a class expression; the parser knows only frames for names.
 _GENERAL_FRAME = re.compile(rf"{_VERBATIM}|^Class:((?:(?!\b[A-Z]\w+:\s)[^\"]|{_VERBATIM})+)", re.MULTILINE)
+# Nor does it read a rule's annotations. A class holds them, and an atom of the rule points to it.
+_NOTE = rf"{_NAME}\s+{_VERBATIM}(?:@[\w-]+|\^\^{_NAME})?"
+_ANNOTATED_RULE = re.compile(rf"{_VERBATIM}|\bRule:(\s+Annotations:\s+{_NOTE}(?:\s*,\s*{_NOTE})*)")
 _STAND_IN = "urn:kgseg:general:"
 
 
@@ -47,7 +50,11 @@ def parsable(text: str) -> str:
         name = f"<{_STAND_IN}{match.start()}>"
         return f"Class: {name} EquivalentTo: {match[1]} Class: {name} "
 
-    text = _GENERAL_FRAME.sub(named, text)
+    def annotated(match: re.Match[str]) -> str:
+        name = f"<{_STAND_IN}rule{match.start()}>"
+        return f"Class: {name} {match[1]} Rule: {name}(?annotations)," if match[1] else match[0]
+
+    text = _ANNOTATED_RULE.sub(annotated, _GENERAL_FRAME.sub(named, text))
     text = _BARE_INVERSE.sub(lambda match: f"inverse ({match[1]})" if match[1] else match[0], text)
     text = _VARIABLE.sub(lambda match: f"?<urn:swrl:var#{local_name(match[1])}>" if match[1] else match[0], text)
     text = _BUILT_IN.sub(lambda match: f"<{_SWRLB}{match[1]}>" if match[1] else match[0], text)
@@ -56,7 +63,7 @@ def parsable(text: str) -> str:
 
 
 def without_stand_ins(axioms: list[Expression]) -> list[Expression]:
-    """The axioms with the class expression of each general axiom put back."""
+    """The axioms with the class expression of each general axiom, and the annotations of each rule, put back."""
     meanings: dict[Expression, Expression] = {}
     kept = []
     for axiom in axioms:
@@ -64,8 +71,16 @@ def without_stand_ins(axioms: list[Expression]) -> list[Expression]:
         if names and axiom[0] == "EquivalentClasses" and names[0] not in meanings:
             meanings[names[0]] = next(part for part in axiom[1:] if part != names[0])
         elif axiom[0] != "Declaration" or not is_stand_in(axiom[-1][1]):
-            kept.append(axiom)
+            kept.append(_with_annotations(axiom, axioms) if axiom[0] == "DLSafeRule" else axiom)
     return [tuple(meanings.get(part, part) for part in axiom) for axiom in kept]
+
+
+def _with_annotations(rule: Expression, axioms: list[Expression]) -> Expression:
+    *start, body, head = rule
+    pointers = [atom for atom in body[1:] if atom[0] == "ClassAtom" and is_stand_in(str(atom[1]))]
+    holders = {atom[1] for atom in pointers}
+    notes = [("Annotation", a[-3], a[-1]) for a in axioms if a[0] == "AnnotationAssertion" and a[-2] in holders]
+    return (*start, *notes, tuple(atom for atom in body if atom not in pointers), head)
 
 
 def is_stand_in(iri: str) -> bool:

@@ -4,6 +4,7 @@ import difflib
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -54,6 +55,11 @@ class Ontology:
         """SHA-256 of the axioms: the same in every syntax."""
         axioms = sorted(json.dumps([a.expression, a.label, a.severity]) for a in self.axioms)
         return hashlib.sha256("\n".join(axioms).encode()).hexdigest()
+
+    @cached_property
+    def shared_names(self) -> set[str]:
+        """The names that more than one class has."""
+        return {name for name, count in Counter(map(self.name, self.terms.get("Class", ()))).items() if count > 1}
 
     def annotation(self, iri: str, annotation_property: str) -> str | None:
         return next(iter(self.annotations.get(iri, {}).get(annotation_property, ())), None)

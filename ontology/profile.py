@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from kgseg.ontology.model import Expression, Ontology, parts
+from kgseg.ontology.model import Expression, Ontology, parts, signature
 from kgseg.ontology.roles import Roles, role_of
+from kgseg.ontology.vocabulary import XSD
 
 _NEED_SIMPLE_ROLES = (
     "ObjectMinCardinality",
@@ -16,6 +17,7 @@ _NEED_SIMPLE_ROLES = (
     "AsymmetricObjectProperty",
     "DisjointObjectProperties",
 )
+_TEXT_FACETS = {XSD + "pattern", XSD + "length", XSD + "minLength", XSD + "maxLength"}
 _ASSERTIONS = ("Assertion", "SameIndividual", "DifferentIndividuals")
 
 
@@ -29,6 +31,11 @@ def counted_chain(axiom: Expression, roles: Roles) -> str | None:
     return None
 
 
+def has_text_facet(axiom: Expression) -> bool:
+    """Pellet cannot reason about patterns and lengths of text. On a map they are simply tried on each value."""
+    return not _TEXT_FACETS.isdisjoint(signature(axiom))
+
+
 def is_chain(axiom: Expression) -> bool:
     return bool(axiom[0] == "SubObjectPropertyOf" and axiom[1][0] == "ObjectPropertyChain")
 
@@ -40,5 +47,6 @@ def has_individuals(axioms: Iterable[Expression]) -> bool:
 def decidable_axioms(ontology: Ontology) -> list[Expression]:
     """The axioms without those that Pellet refuses. SWRL rules are kept only if there are individuals to fire on."""
     roles = Roles(ontology)
-    axioms = [axiom.expression for axiom in ontology.axioms if not counted_chain(axiom.expression, roles)]
+    stated = (axiom.expression for axiom in ontology.axioms)
+    axioms = [axiom for axiom in stated if not (counted_chain(axiom, roles) or has_text_facet(axiom))]
     return axioms if has_individuals(axioms) else [axiom for axiom in axioms if axiom[0] != "DLSafeRule"]

@@ -126,6 +126,27 @@ def test_a_layer_that_is_no_longer_given_leaves_no_trace(project):
     np.testing.assert_equal(again.scene.values, fresh.scene.values)
 
 
+def test_rules_about_a_layers_field_apply_to_its_features_alone(project):
+    project.write_rules(
+        "DataProperty: use Range: xsd:string\n"
+        'Class: use some xsd:string[pattern ".*Reserve"] SubClassOf: not (oc:intersects some House)'
+    )
+    boxes = [shapely.box(WEST + x, NORTH - 5, WEST + x + 2, NORTH - 3) for x in (1, 13)]
+    parcels = write_vectors(project.folder / "parcels.gpkg", boxes, use=["Housing", "Bird Reserve"])
+
+    verdict = project.reason(layers=[Layer(parcels, "oc:Parcel")]).run.verdict
+
+    assert [(finding.region, finding.others) for finding in verdict.findings] == [(4, (7,))]
+    assert [account.undecided for account in verdict.accounts if "Range" in account.rule] == [0]
+
+
+def test_a_rule_is_not_undecided_for_regions_that_nothing_puts_in_its_class(project):
+    project.legend.write_text("value,class\n1,Marsh\n2,oc:Road\n3,House\n4,oc:VegetationArea\n")
+    project.write_rules("Class: Marsh\nClass: oc:WaterArea SubClassOf: oc:hasMeanHeight only xsd:decimal[< 1]")
+    accounts = project.reason().run.verdict.accounts
+    assert [(account.checked, account.undecided) for account in accounts if account.is_check] == [(0, 0)]
+
+
 def test_a_finding_is_matched_by_place_when_ids_shift(project):
     project.reason(output=project.folder / "before")
     project.draw(LAKESIDE.replace("...........", "..........="))

@@ -62,7 +62,7 @@ def test_a_rule_that_this_map_happens_not_to_break_gets_no_warning(tmp_path):
             "Odd",
             "the built-in mod",
         ),
-        ("Class: Odd Rule: House(?x), oc:Road(?y) -> Odd(?x)", "Odd", "not all joined by properties"),
+        ("Class: Odd Rule: House(?x), oc:Road(?y) -> Odd(?x)", "Odd", "no property joins ?y"),
     ],
 )
 def test_what_lies_beyond_the_meaning_of_a_finding_is_undecided(tmp_path, axioms, words, why):

@@ -107,6 +107,11 @@ def test_dl_counts_what_the_edge_leaves_open(run):
     assert (answer.instances, list(answer.undecided.values())) == ([], [1])
 
 
+def test_dl_counts_a_cut_region_whose_neighbour_may_lie_beyond_the_edge(run):
+    answer = dl_query(run, "Road and rcc8ec some Lake and rcc8ec min 3 House")
+    assert (answer.instances, answer.undecided) == ([], {"cut by the map's edge or nodata": 1})
+
+
 @pytest.mark.parametrize(
     ("expression", "message"), [("Huose", "House"), ("House and", "its end"), ("some Lake", "'some'")]
 )

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from owlapi import SYNTAXES, convert_all
+from projects import HEADER
 
 from kgseg.bridges.reason import reason
 from kgseg.ontology import functional
@@ -93,6 +94,20 @@ def test_imports_come_from_the_catalog_and_may_be_circular(tmp_path):
         ),
         ("Ontology(<urn:site> SubClassOf(<urn:a> " + "ObjectComplementOf(" * 99 + "<urn:b>" + ")" * 101, "deeper than"),
         ("", "empty"),
+        (
+            TURTLE + ":A rdfs:subClassOf [ owl:onProperty oc:intersects ; owl:someValuesFrom :B, :C ] .",
+            "one would count",
+        ),
+        (TURTLE + ":A owl:withRestrictions ( [ xsd:minInclusive 1 ; xsd:maxInclusive 2 ] ) .", "one would count"),
+        (TURTLE + ":A owl:withRestrictions ( [ xsd:maxinclusive 2 ] ) .", "line 6.*nearest is xsd:maxInclusive"),
+        (TURTLE + ':A rdfs:subClassOf [ owl:complementOf :B ; oc:severity "info" ] .', "Annotate the axiom"),
+        (TURTLE + ':A a owl:Class ; oc:severity "info" .', "Annotate the axiom"),
+        (TURTLE + '[] owl:annotatedSource :A ; oc:severty "info" .', "severty"),
+        (
+            TURTLE + ":A rdfs:subClassOf [ a owl:Restriction ; owl:onProperty oc:rcc8ec ; owl:onClass oc:Road ; "
+            "owl:maxQualifiedCardinality 1 ] .",
+            "nearest is .*geosparql#rcc8ec",
+        ),
     ],
 )
 def test_a_file_that_cannot_be_read_whole_is_refused_with_the_cause(tmp_path, text, message):
@@ -137,6 +152,15 @@ def test_a_rule_that_is_switched_off_in_protege_is_left_out(tmp_path):
         len(own_axioms(load(tmp_path, f"Ontology(<urn:s> {rule.format(switch.format(x))})"))) for x in ("true", "false")
     ]
     assert counts == [1, 0]
+
+
+def test_a_rule_in_manchester_syntax_keeps_its_label_and_severity(tmp_path):
+    rule = 'Rule: Annotations: rdfs:label "No house", oc:severity "info"\n House(?h) -> owl:Nothing(?h)'
+    ontology = load(tmp_path, HEADER + rule)
+    rules = [axiom for axiom in ontology.axioms if axiom.expression[0] == "DLSafeRule"]
+    assert [(render(r.expression, ontology), r.label, r.severity) for r in rules] == [
+        ("House(?h) -> owl:Nothing(?h)", "No house", "info")
+    ]
 
 
 @given(st.text(), st.sampled_from(["@en", "urn:type"]))
