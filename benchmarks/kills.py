@@ -32,8 +32,11 @@ def finish(command: list) -> float:
     return time.monotonic() - started
 
 
-def kill(command: list, delay: float, since: Callable[[], bool] = lambda: True) -> str:
-    """Kill a command `delay` seconds after `since` holds, insist that its workers end, and give what it printed."""
+def kill(command: list, delay: float, since: Callable[[], bool] = lambda: True) -> str | None:
+    """Kill a command `delay` seconds after `since` holds, and insist that its workers end.
+
+    Gives what it printed, or None if it had finished by then.
+    """
     with tempfile.TemporaryFile("w+") as log:
         process = subprocess.Popen([*KGSEG, *map(str, command)], stdout=log, stderr=log, start_new_session=True)
         while process.poll() is None and not since():
@@ -46,7 +49,8 @@ def kill(command: list, delay: float, since: Callable[[], bool] = lambda: True) 
             assert time.monotonic() < deadline, "a worker outlived kgseg"
             time.sleep(0.02)
         log.seek(0)
-        return log.read()
+        assert process.returncode <= 0, log.read()
+        return log.read() if process.returncode else None
 
 
 def _is_alive(group: int) -> bool:
@@ -71,17 +75,19 @@ def kill_reason(folder: Path, count: int, chance: random.Random, size: int = 100
         contents.append(run_content(run))
     (run / NOTE).write_text(NOTE)
     outcomes, held, fresh = Counter[str](), 1, beside(run, "new")
-    for number in range(count):
+    while outcomes.total() < count:
         # What an earlier kill left there must not be taken for this command's work.
         since = time.time()
-        if number % 2:
-            kill(commands[1 - held], chance.uniform(0, min(seconds)))
+        if outcomes.total() % 2:
+            log = kill(commands[1 - held], chance.uniform(0, min(seconds)))
         else:
-            kill(commands[1 - held], chance.uniform(0, 0.1), lambda since=since: _changed(fresh) > since)
+            log = kill(commands[1 - held], chance.uniform(0, 0.1), lambda since=since: _changed(fresh) > since)
         now = contents.index(run_content(run))
         assert (run / NOTE).read_text() == NOTE
-        outcomes["old run, killed while writing" if _changed(fresh) > since else "old run"] += now == held
-        outcomes["new run"] += now != held
+        if log is not None:
+            outcomes[
+                "new run" if now != held else "old run" + ", killed while writing" * (_changed(fresh) > since)
+            ] += 1
         held = now
     finish(commands[1 - held])
     assert run_content(run) == contents[1 - held]
@@ -96,8 +102,8 @@ def _changed(path: Path) -> float:
         return 0
 
 
-def kill_train(folder: Path, count: int, chance: random.Random, steps: int = 400) -> list[str]:
-    """One training, killed again and again over an earlier model. Gives what each attempt took over."""
+def kill_train(folder: Path, count: int, chance: random.Random, steps: int = 150) -> list[str]:
+    """One training, killed again and again over an earlier model. Gives what each killed attempt took over."""
     from kgseg.bridges.model import load_model
     from kgseg.bridges.rasters import write_raster
     from kgseg.bridges.towns import generate_town
@@ -112,9 +118,11 @@ def kill_train(folder: Path, count: int, chance: random.Random, steps: int = 400
     earlier = load_model(model).identity
     seconds = finish([*command, "--steps", steps, "-o", folder / "undisturbed"]) - overhead
     resumptions = []
-    for _ in range(count):
-        log = kill([*command, "--steps", steps], chance.uniform(0.5 * overhead, overhead + 3 * seconds / count))
-        resumptions.append("; ".join(re.findall(r"Round \d (?:is taken over|goes on from step [\d,]+)", log)))
+    while len(resumptions) < count:
+        log = kill([*command, "--steps", steps], chance.uniform(0.6 * overhead, overhead + 2 * seconds / count))
+        if log is not None:
+            taken = re.findall(r"Round \d (?:is taken over|goes on from step [\d,]+)", log)
+            resumptions.append("; ".join(taken) or "killed before it took anything over")
         # The earlier model, or the whole new one.
         assert load_model(model).identity == earlier or _rounds(model)[-1]["steps"] > 1
     finish([*command, "--steps", steps])
