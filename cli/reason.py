@@ -130,9 +130,7 @@ def _report(outcome: "Outcome", since: str, as_json: bool, fail_on: Severity | N
     if verification and verification.too_hard:
         warn(f"--verify: Pellet ran out of time on {verification.too_hard:,} more regions, which were not rechecked.")
     reasons = failures(run, fail_on, strict)
-    reasons += [
-        f"--verify: {line}. This is a fault in kgseg." for line in (verification.differences if verification else ())
-    ]
+    reasons += [f"--verify: {line}." for line in (verification.differences if verification else ())]
     for line in reasons:
         complain(line)
     return 1 if reasons else 0

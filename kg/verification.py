@@ -68,6 +68,11 @@ def _differences(hearing: Hearing, row: int, caught: set[int]) -> list[str]:
     else:
         has_other_clash = clashes(None, broken, alone)
     if has_other_clash != is_caught:
-        said = "to be caught between its neighbours' rules" if is_caught else "to break no other rule"
-        differences.append(f"r{row + 1} was said {said}, and Pellet on its ABox disagrees")
+        if is_caught:
+            said = "was said to be caught between its neighbours' rules, and Pellet on its ABox finds no clash"
+        elif any(why[row] for rule, why in hearing.refinement.undecided.items() if not rule.axiom.is_core):
+            said = "was left undecided, and Pellet on its ABox finds a clash"
+        else:
+            said = "was said to break no other rule, and Pellet on its ABox finds a clash"
+        differences.append(f"r{row + 1} {said}")
     return differences

@@ -62,7 +62,14 @@ class Pellet:
     ) -> dict[str, dict[str, list[str]] | None]:
         """The classes `above` (itself included) and `disjoint` from each class, or None if it is unsatisfiable."""
         declared = [*axioms, *(("Declaration", ("Class", iri)) for iri in classes)]
-        return dict(self.ask("classify", _texts(declared), classes, with_disjoint))
+        try:
+            return dict(self.ask("classify", _texts(declared), classes, with_disjoint))
+        except RefusalError as refusal:
+            # Pellet can crash comparing a bounded interval with an unbounded range. Fewer axioms entail nothing false.
+            if "is null" not in refusal.reason:
+                raise
+            fewer = [axiom for axiom in declared if axiom[0] != "DataPropertyRange"]
+            return dict(self.ask("classify", _texts(fewer), classes, with_disjoint))
 
     def are_satisfiable(self, axioms: Iterable[Expression], concepts: Iterable[Expression]) -> list[bool]:
         return list(self.ask("are_satisfiable", _texts(axioms), [write(concept) for concept in concepts]))

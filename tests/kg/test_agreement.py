@@ -12,6 +12,7 @@ from pathlib import Path
 # The engine says less than the reference, and says so; or it reports a true clash at another of its regions;
 # or it infers what the plain ABox entails, by a neighbour's rule that the reference sets aside for its part in a clash.
 TOLERATED = (
+    "verify decides more",
     "left undecided",
     "member left undecided",
     "found at another party",

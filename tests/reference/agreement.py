@@ -86,7 +86,8 @@ def compare(seed, folder, counts):
                 yield kind, f"map {index} r{row + 1} {answer} {sorted(classes)}"
     verification = verify(hearing, VERIFIED_PER_SITE, seed)
     counts.update({"verified": verification.checked, "too hard to verify": verification.too_hard})
-    yield from (("verify differs", difference) for difference in verification.differences)
+    for difference in verification.differences:
+        yield "verify decides more" if "left undecided" in difference else "verify differs", difference
     yield from (("dead rule fired", name) for name in _dead_rules_that_fired(hearing, verdict))
 
 
