@@ -93,7 +93,7 @@ def _ramped(title: str, colors: tuple[str, ...], low: float, high: float, values
 
     def paint(view: View) -> Array:
         steps = ((values(view) - low) / (high - low)).clip(0, 1) * (_RAMP_STEPS - 1)
-        return table.take(np.nan_to_num(steps, nan=_RAMP_STEPS).astype(np.intp), axis=0)
+        return np.asarray(table.take(np.nan_to_num(steps, nan=_RAMP_STEPS).astype(np.intp), axis=0))
 
     names = [f"{low:g}", *[""] * (len(colors) - 2), f"{high:g}"]
     return Theme(title, list(zip(names, colors, strict=True)), True, paint)
@@ -108,4 +108,5 @@ def _safe(classes: Key) -> Key:
 
 def _ramp(colors: tuple[str, ...], steps: int) -> Array:
     places, stops = np.linspace(0, len(colors) - 1, steps), np.array([_rgba(color) for color in colors])
-    return np.array([np.interp(places, range(len(colors)), part).round() for part in stops.T], np.uint8).T
+    parts = [np.interp(places, range(len(colors)), part).round() for part in stops.T]
+    return np.asarray(np.transpose(parts), np.uint8)
