@@ -10,6 +10,7 @@ import tempfile
 import threading
 from collections.abc import Iterable, Sequence
 from functools import cache
+from pathlib import Path
 from typing import IO, Any
 
 from kgseg.ontology.errors import ReasonerError
@@ -86,7 +87,7 @@ class Pellet:
         return [self.answers[key] for key in keys]
 
     def _key(self, request: str) -> str:
-        self.used.add(key := hashlib.blake2b(request.encode(), digest_size=12).hexdigest())
+        self.used.add(key := hashlib.blake2b(request.encode(), digest_size=12, key=_ANSWERER).hexdigest())
         return key
 
     def _call(self, request: str) -> Any:
