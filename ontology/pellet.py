@@ -18,6 +18,9 @@ from kgseg.ontology.functional import write
 from kgseg.ontology.limits import TIME_LIMIT_VARIABLE, reasoner_seconds
 from kgseg.ontology.model import Expression
 
+# Answers are saved with runs, and must not outlive the code that gave them.
+_ANSWERER = hashlib.sha256(Path(__file__).with_name("owlapi.py").read_bytes()).digest()
+
 
 class RefusalError(ReasonerError):
     """Java raised an exception; `reason` is its message."""
