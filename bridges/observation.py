@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -72,11 +74,23 @@ def companion(path: Path, grid: Grid) -> Path:
     if not path.is_dir():
         return path
     stem = Path(grid.name).with_suffix("")
-    files = [file for file in _files_of(path) if file.stem == stem.name]
-    files = [file for file in files if file.relative_to(path).with_suffix("") == stem] or files
+    files = _by_stem(path.resolve()).get(stem.name, [])
+    if not files or not all(file.exists() for file in files):
+        _by_stem.cache_clear()
+        files = _by_stem(path.resolve()).get(stem.name, [])
+    files = [file for file in files if file.relative_to(path.resolve()).with_suffix("") == stem] or files
     if len(files) != 1:
         raise InputError(f"{path} has {len(files)} files named {stem.name}. Give it one for each map, named alike.")
     return files[0]
+
+
+@lru_cache(maxsize=4)
+def _by_stem(folder: Path) -> dict[str, list[Path]]:
+    """Remembered, or each of a thousand maps would list the folder again."""
+    files = defaultdict(list)
+    for file in find_rasters(folder):
+        files[file.stem].append(file)
+    return files
 
 
 def _heights(dsm: Path | None, grids: tuple[Grid, ...]) -> list[Array] | None:

@@ -8,8 +8,8 @@ from rich.text import Text
 from typer import Argument, Exit, Option
 
 from kgseg.cli.console import out, print_json
-from kgseg.cli.findings import counted
 from kgseg.cli.options import AsJson, LegendOption
+from kgseg.kg.plurals import counted
 from kgseg.ontology.errors import InputError
 
 

@@ -8,10 +8,11 @@ from rich.text import Text
 from typer import Argument, Option
 
 from kgseg.cli.console import err, out, print_json, print_table, warn
-from kgseg.cli.findings import STYLES, counted
+from kgseg.cli.findings import STYLES
 from kgseg.cli.learning import Bands, band_numbers
 from kgseg.cli.options import AsJson, LegendOption, OntologyOption, PixelSize
 from kgseg.cli.project import defaults
+from kgseg.kg.plurals import counted
 from kgseg.ontology.errors import InputError
 
 if TYPE_CHECKING:

@@ -7,8 +7,9 @@ from rich.text import Text
 from typer import Argument
 
 from kgseg.cli.console import out, print_json
-from kgseg.cli.findings import STYLES, counted
+from kgseg.cli.findings import STYLES
 from kgseg.cli.options import AsJson, RunFolder
+from kgseg.kg.plurals import counted
 
 if TYPE_CHECKING:
     from kgseg.kg.explain import Clash, Neighbour, RegionExplanation

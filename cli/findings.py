@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from kgseg.cli.console import out, print_table, warn
+from kgseg.kg.plurals import counted
 
 if TYPE_CHECKING:
     from kgseg.bridges.changes import Changes
@@ -19,13 +20,11 @@ _RULES_SHOWN, _FINDINGS_SHOWN, _WARNINGS_SHOWN = 20, 5, 8
 def print_run(run: "Run") -> None:
     """The counts, the rules that were broken or left undecided, and the worst findings."""
     from kgseg.kg import ranking
+    from kgseg.kg.overview import headline
     from kgseg.kg.summary import summary
 
     facts = summary(run)
-    counts = [counted(facts[key], key.removesuffix("s")) for key in ("regions", "features", "shadows") if facts[key]]
-    results = [counted(count, severity) for severity, count in facts["findings"].items() if count]
-    results += [f"{facts['accepted']:,} accepted"] * bool(facts["accepted"])
-    out.print(f"{', '.join(counts)}: {', '.join(results) or 'no findings'}", style="bold", soft_wrap=True)
+    out.print(headline(run), style="bold", soft_wrap=True)
     _print_rules(run)
     ranked = [finding for finding in ranking.ranked(run) if not finding.accepted]
     # The worst of each rule is shown before the second worst of any, or one common mistake would fill the list.
@@ -83,16 +82,11 @@ def print_changes(changes: "Changes", since: str) -> None:
             out.print(Text.assemble((f"  {sign}{count:,}", style), f"  {rule}  ({listed})"), soft_wrap=True)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1 and noun != 'info')}"
-
-
 def _print_rules(run: "Run") -> None:
-    from kgseg.kg.verdict import SEVERITIES
+    from kgseg.kg.overview import checks
 
-    accounts = [account for account in run.verdict.accounts if account.is_check or account.broken]
+    accounts = checks(run)
     notable = [account for account in accounts if account.broken or account.undecided]
-    notable.sort(key=lambda account: (not account.broken, SEVERITIES.index(account.severity), -account.broken))
     if notable:
         out.print()
         rows = [(a.rule, a.severity, a.checked, a.broken, a.undecided) for a in notable[:_RULES_SHOWN]]

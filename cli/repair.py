@@ -9,8 +9,8 @@ from typer import Argument, Option
 
 from kgseg.cli import map_options as given
 from kgseg.cli.console import out, print_json, print_table, warn
-from kgseg.cli.findings import counted
 from kgseg.cli.options import AsJson, LegendOption, OntologyOption, PixelSize
+from kgseg.kg.plurals import counted
 
 if TYPE_CHECKING:
     from kgseg.bridges.repairer import Repair

@@ -3,6 +3,7 @@
 from typing import Any
 
 from kgseg.kg.evidence import summary_of
+from kgseg.kg.plurals import counted
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array
 from kgseg.kg.summary import summary
@@ -12,8 +13,8 @@ from kgseg.kg.verdict import SEVERITIES, Account, Finding
 def headline(run: Run) -> str:
     """Such as `2,310 regions, 41 shadows: 12 violations, 3 warnings`."""
     facts = summary(run)
-    counts = [_counted(facts[key], key.removesuffix("s")) for key in ("regions", "features", "shadows") if facts[key]]
-    results = [_counted(count, severity) for severity, count in facts["findings"].items() if count]
+    counts = [counted(facts[key], key.removesuffix("s")) for key in ("regions", "features", "shadows") if facts[key]]
+    results = [counted(count, severity) for severity, count in facts["findings"].items() if count]
     results += [f"{facts['accepted']:,} accepted"] * bool(facts["accepted"])
     maps = f" in {len(run.maps):,} maps" * (len(run.maps) > 1)
     return f"{', '.join(counts)}{maps}: {', '.join(results) or 'no findings'}"
@@ -39,7 +40,3 @@ def described(run: Run, finding: Finding, chances: Array | None) -> dict[str, An
 def _urgency(account: Account) -> tuple[bool, bool, int, int, int]:
     is_settled = not (account.broken or account.undecided)
     return not account.broken, is_settled, SEVERITIES.index(account.severity), -account.broken, -account.checked
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1 and noun != 'info')}"
