@@ -9,6 +9,7 @@ from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from kgseg.bridges.maps import find_maps, read_maps
 from kgseg.bridges.rasters import find_rasters, read_heights
@@ -74,10 +75,10 @@ def companion(path: Path, grid: Grid) -> Path:
     if not path.is_dir():
         return path
     stem = Path(grid.name).with_suffix("")
-    files = _by_stem(path.resolve()).get(stem.name, [])
+    files = _by_stem(path.resolve()).get(normalize("NFC", stem.name), [])
     if not files or not all(file.exists() for file in files):
         _by_stem.cache_clear()
-        files = _by_stem(path.resolve()).get(stem.name, [])
+        files = _by_stem(path.resolve()).get(normalize("NFC", stem.name), [])
     files = [file for file in files if file.relative_to(path.resolve()).with_suffix("") == stem] or files
     if len(files) != 1:
         raise InputError(f"{path} has {len(files)} files named {stem.name}. Give it one for each map, named alike.")
@@ -89,7 +90,7 @@ def _by_stem(folder: Path) -> dict[str, list[Path]]:
     """Remembered, or each of a thousand maps would list the folder again."""
     files = defaultdict(list)
     for file in find_rasters(folder):
-        files[file.stem].append(file)
+        files[normalize("NFC", file.stem)].append(file)
     return files
 
 

@@ -123,7 +123,9 @@ def with_matching_builtins(
 ) -> tuple[str | Path | None, str | Path]:
     """A built-in site has a legend of its own name, and a built-in legend its site."""
     if legend is None and ontology not in sites():
-        raise InputError("Give --legend, a CSV of `value` and `class`, or work in a folder that `kgseg init` made.")
+        raise InputError(
+            f"Give --legend: a CSV of `value` and `class`, or a built-in one ({', '.join(sites())}, dlrsd)."
+        )
     if ontology is None and isinstance(legend, str):
         ontology = {"dlrsd": "urban"}.get(legend, legend if legend in sites() else None)
     return ontology, legend or str(ontology)

@@ -23,8 +23,11 @@ def bracketed(text: str) -> str:
     tokens = [match for match in _TOKEN.finditer(text) if not match["comment"]]
     words = [token[0] for token in tokens]
     closers, opening, closing = _closers(words), Counter[int](), Counter[int]()
+    section = ""
     for at, word in enumerate(words):
-        if word == "not":
+        section = word if word.endswith(":") else section
+        # Among an individual's facts, `not` denies an assertion.
+        if word == "not" and section != "Facts:":
             first = at
         elif word in _BEFORE_FILLER or word in _WITHOUT_FILLER:
             first = at - (4 if words[max(at - 4, 0) : at - 2] == ["inverse", "("] else 1)

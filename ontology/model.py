@@ -101,7 +101,8 @@ class Ontology:
         """The candidate whose name or label is spelt most like the text, if any is close."""
         names = {_folded(name): iri for iri in candidates for name in (self.name(iri), local_name(iri))}
         close = difflib.get_close_matches(_folded(local_name(text)), names, n=1, cutoff=0.75)
-        return names[close[0]] if close else None
+        close = close or sorted((name for name in names if name.startswith(_folded(local_name(text)))), key=len)
+        return names[close[0]] if close and text else None
 
     def misspellings(self) -> dict[str, str]:
         """For each undeclared term that is spelt much like a declared one, a sentence that says so."""

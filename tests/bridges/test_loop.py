@@ -188,7 +188,7 @@ def test_a_model_folder_needs_neither_its_sources_nor_the_network(towns, image, 
     monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("a connection was opened"))
     (score,) = evaluate(moved, towns).rounds
     assert score.violations >= score.regions > 0
-    assert {file.suffix for file in moved.rglob("*.*")} == {".json", ".safetensors", ".csv", ".ttl"}
+    assert {file.suffix for file in moved.rglob("*.*")} == {".json", ".safetensors", ".csv", ".ttl", ".npz"}
 
 
 def test_a_learner_whose_weights_cannot_be_fetched_gives_way_to_its_substitute(towns, tmp_path, monkeypatch):

@@ -18,6 +18,7 @@ from kgseg.bridges.reason import reason
 from kgseg.bridges.watch import outcomes
 from kgseg.kg.run import open_run
 from kgseg.kg.summary import failures
+from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
 
 BASELINE = Path(__file__).parents[2] / "benchmarks" / "baseline"
@@ -207,6 +208,13 @@ def test_a_folder_of_maps_has_unique_ids_and_names_the_file(project):
 
     assert [(row["region"], row["file"]) for row in project.findings()] == [("4", "a/tile.tif"), ("9", "b/tile.tif")]
     assert (project.run / "regions" / "b" / "tile.tif").exists()
+
+
+def test_a_map_finds_its_dsm_however_the_accent_is_encoded(project):
+    project.draw(LAKESIDE, project.folder / "maps" / "Orl\u00e9ans.tif")
+    project.draw(LAKESIDE, project.folder / "heights" / "Orle\u0301ans.tif")
+    scene = project.reason(project.folder / "maps", dsm=project.folder / "heights").run.scene
+    assert scene.values[v.MEAN_HEIGHT].tolist() == [1, 3, 4, 3, 2]
 
 
 @pytest.mark.parametrize(

@@ -182,6 +182,8 @@ def test_a_save_updates_the_open_page_and_a_broken_one_shows_its_error(browser, 
         project.write_rules(DRY)
         expect(page.locator("#headline")).to_have_text("5 regions: 1 violation")
         expect(page.locator("#error")).to_be_hidden()
+        project.write_rules(DRY.replace("WaterArea", "WaterAera"))
+        expect(page.locator("#changes")).to_contain_text("the nearest term is oc:WaterArea")
 
 
 def test_a_folder_with_no_georeference_shows_and_a_moved_image_only_loses_its_layer(browser, tmp_path):

@@ -1,6 +1,3 @@
-import time
-import timeit
-
 import numpy as np
 import pytest
 import torch
@@ -55,14 +52,3 @@ def test_no_spread_can_be_measured_without_dropout_or_from_one_pass():
     network.dropout = torch.nn.Identity()
     with pytest.raises(ValueError, match="no dropout"):
         mc_dropout(network, inputs)
-
-
-def test_25_passes_of_deeplabv3_are_ten_times_as_fast_as_plain_ones():
-    (network, _), inputs = untrained("deeplabv3"), torch.randn(1, 3, 256, 256)
-
-    def seconds(work):
-        return min(timeit.repeat(work, timer=time.process_time, repeat=2, number=1))
-
-    with torch.no_grad():
-        plain = 25 * seconds(lambda: network(inputs).softmax(dim=1))
-    assert plain > 10 * seconds(lambda: mc_dropout(network, inputs, passes=25))

@@ -72,7 +72,7 @@ async function openEdition() {
   fill(find("#headline"), run.headline);
   fill(find("#map-names"), run.maps.length > 1 && run.maps.map(({ name }) => element("option", { value: name })));
   find("#go input").placeholder = run.maps.length > 1 ? "Go to r412 or a file" : "Go to r412";
-  showChanges(run.changes, () => rules.choose({ appeared: 1 }).then(() => openTab("rules-panel")));
+  showChanges(run.changes, run.warnings, () => rules.choose({ appeared: 1 }).then(() => openTab("rules-panel")));
   map.open(run);
   layers.open(run);
   if (JSON.stringify(before?.sheet) !== JSON.stringify(run.sheet)) map.showEverything();

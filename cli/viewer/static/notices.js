@@ -3,6 +3,7 @@
 import { element, find, link, number, show } from "./dom.js";
 
 const RULES_SHOWN = 4;
+const WARNINGS_SHOWN = 2;
 
 export function showProblem(title, text) {
   const box = find("#error");
@@ -10,8 +11,8 @@ export function showProblem(title, text) {
   if (box.textContent !== (text ? title + text : "")) show(box, text && [element("b", title), element("pre", text)]);
 }
 
-/** `changes` counts the findings that `appeared` and are `gone`, by rule. */
-export function showChanges(changes, onShowNew) {
+/** `changes` counts the findings that `appeared` and are `gone`, by rule. A rule can go quiet for a typo: see `warnings`. */
+export function showChanges(changes, warnings, onShowNew) {
   const box = find("#changes");
   if (!changes) return show(box);
   const total = (counts) => Object.values(counts).reduce((sum, count) => sum + count, 0);
@@ -34,5 +35,6 @@ export function showChanges(changes, onShowNew) {
       lines.slice(0, RULES_SHOWN),
       lines.length > RULES_SHOWN && element("li", `and ${lines.length - RULES_SHOWN} more rules`),
     ),
+    ...warnings.slice(0, WARNINGS_SHOWN).map((warning) => element("p", element("b", "Warning: "), warning)),
   );
 }
