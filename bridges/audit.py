@@ -16,7 +16,7 @@ from kgseg.bridges.own_tables import check_table, write_table
 from kgseg.bridges.referee import Review
 from kgseg.kg.diagnosis import EXPECTED, CounterExample, Fault, diagnose
 from kgseg.kg.ground import to_map
-from kgseg.kg.verdict import SEVERITIES, Account
+from kgseg.kg.verdict import Account
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend
@@ -96,7 +96,9 @@ def audit(
             "There is no rule to audit: OntoCity's core alone forbids nothing. Give --ontology or --shapes."
         )
     order = (Fault.RULE, Fault.UNCLEAR, Fault.LABELS, Fault.USUAL, Fault.NONE, Fault.UNTESTED)
-    rules.sort(key=lambda rule: (order.index(rule.fault), SEVERITIES.index(rule.severity), rule.holds or 0, rule.rule))
+    rules.sort(
+        key=lambda rule: (order.index(rule.fault), v.SEVERITIES.index(rule.severity), rule.holds or 0, rule.rule)
+    )
     if output:
         rows = ((r.rule, r.severity, r.fault, *astuple(example)) for r in rules for example in r.counter_examples)
         write_table(output, _HEADER, rows)

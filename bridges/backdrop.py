@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 from kgseg.bridges.layouts import is_anthroprotect
-from kgseg.bridges.observation import companion
+from kgseg.bridges.observation import Companions
 from kgseg.bridges.rasters import read_image
 from kgseg.bridges.recorded_options import recall_options
 from kgseg.bridges.sheet import Sheet, View
@@ -33,6 +33,7 @@ class Backdrop:
         # A file or a folder; or from `cne`, a file for each band or for each map.
         self._paths: list[Path] = [recorded] if isinstance(recorded, Path) else recorded
         self._hashes = {used.get("sha256") for used in run.provenance.get("inputs", ()) if used["role"] == "image"}
+        self._companions = cache(Companions)
         self._shrunk: dict[int, Callable[[int], Array | None]] = {1: sheet.remembering(self._read)}
         gone = [path for path in self._paths if not path.exists()]
         self.exists = len(gone) < len(self._paths)
@@ -66,7 +67,7 @@ class Backdrop:
         paths = [path / "tiles" / "s2" if is_anthroprotect(path) else path for path in self._paths]
         if len(paths) > 1 and self._sheet.run.is_folder:
             paths = [path for path in paths if path.name == grid.name] or paths
-        return [companion(path, grid) for path in paths]
+        return [self._companions(path).of(grid) for path in paths]
 
 
 def for_display(pixels: Array, valid: Mask | None = None) -> Array:

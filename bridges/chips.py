@@ -11,7 +11,8 @@ from kgseg.bridges.places import places, shapes_on_sheet
 from kgseg.bridges.sheet import Sheet, View
 from kgseg.bridges.themes import themes
 from kgseg.kg.colors import SEVERITY_COLORS
-from kgseg.kg.verdict import SEVERITIES, Finding
+from kgseg.kg.verdict import Finding
+from kgseg.ontology.vocabulary import SEVERITIES
 
 CHIP_SIDE = 200
 # A chip shows this many times a region's extent, and no fewer pixels of the map than these.

@@ -10,7 +10,7 @@ import numpy as np
 
 from kgseg.bridges.layouts import is_anthroprotect
 from kgseg.bridges.maps import LabelMap, find_maps, read_map
-from kgseg.bridges.observation import companion
+from kgseg.bridges.observation import Companions
 from kgseg.bridges.rasters import find_rasters, grid_of, open_raster
 from kgseg.kg.grid import Grid
 from kgseg.kg.outputs import sha256
@@ -135,9 +135,13 @@ class Predictions:
             self._seen += sample.digest in seen
             yield sample
 
+    @cached_property
+    def _label_files(self) -> Companions | None:
+        return Companions(self.labels) if self.labels else None
+
     def _truth(self, grid: Grid) -> Array | None:
-        if self.labels:
-            return read_map(companion(self.labels, grid), self._model.legend, onto=grid).labels
+        if self._label_files:
+            return read_map(self._label_files.of(grid), self._model.legend, onto=grid).labels
         image = self._scenes[grid.name][0]
         own = image.parent.with_name("lcs") / image.name if image.parent.name == "s2" else None
         try:

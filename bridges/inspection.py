@@ -7,8 +7,7 @@ from pathlib import Path
 from kgseg.bridges.exceptions import Exceptions
 from kgseg.bridges.layers import Layer, add_layers
 from kgseg.bridges.maps import LabelMap
-from kgseg.bridges.observation import companion
-from kgseg.bridges.rasters import read_heights
+from kgseg.bridges.observation import read_dsms
 from kgseg.bridges.reason import with_matching_builtins
 from kgseg.bridges.referee import Referee, Review
 from kgseg.bridges.regions import find_regions
@@ -27,7 +26,7 @@ class Inspector:
 
     def review(self, maps: Sequence[LabelMap]) -> Review:
         referee, grids = self.referee, [label_map.grid for label_map in maps]
-        dsms = [read_heights(companion(self.dsm, grid), grid) for grid in grids] if self.dsm else None
+        dsms = read_dsms(self.dsm, grids)
         scene, region_ids = find_regions(maps, referee.legend.classes, dsms)
         scene = add_layers(scene, region_ids, grids, self.layers, referee.ontology, self.min_overlap)
         return referee.review_scene(

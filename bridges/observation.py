@@ -3,9 +3,9 @@
 import hashlib
 import json
 from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -56,10 +56,10 @@ def observe(
         with suppress(InputError):
             region_ids = [read_region_ids(previous.raster_path("regions", index)) for index in range(len(grids))]
             scene = previous.scene.regions_only(record["measured"])
-            return Observation(grids, scene, region_ids, _heights(dsm, grids), record, is_reused=True)
+            return Observation(grids, scene, region_ids, read_dsms(dsm, grids), record, is_reused=True)
     maps = read_maps(path, legend, pixel_size=pixel_size, field=field, background=background)
     grids = tuple(label_map.grid for label_map in maps)
-    dsms = _heights(dsm, grids)
+    dsms = read_dsms(dsm, grids)
     scene, region_ids = find_regions(maps, legend.classes, dsms)
     if not scene.region_count:
         raise InputError(
@@ -70,32 +70,33 @@ def observe(
     return Observation(grids, scene, region_ids, dsms, record)
 
 
-def companion(path: Path, grid: Grid) -> Path:
-    """The image or DSM of a map: the one file given, or the file of the map's name in a folder."""
-    if not path.is_dir():
-        return path
-    stem = Path(grid.name).with_suffix("")
-    files = _by_stem(path.resolve()).get(normalize("NFC", stem.name), [])
-    if not files or not all(file.exists() for file in files):
-        _by_stem.cache_clear()
-        files = _by_stem(path.resolve()).get(normalize("NFC", stem.name), [])
-    files = [file for file in files if file.relative_to(path.resolve()).with_suffix("") == stem] or files
-    if len(files) != 1:
-        raise InputError(f"{path} has {len(files)} files named {stem.name}. Give it one for each map, named alike.")
-    return files[0]
+class Companions:
+    """The image or DSM of each map: the one file given, or the file of the map's name in a folder."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._by_stem: dict[str, list[Path]] = defaultdict(list)
+        for file in _files_of(path):
+            self._by_stem[normalize("NFC", file.stem)].append(file)
+
+    def of(self, grid: Grid) -> Path:
+        if not self._path.is_dir():
+            return self._path
+        stem = Path(grid.name).with_suffix("")
+        files = self._by_stem[normalize("NFC", stem.name)]
+        files = [file for file in files if file.relative_to(self._path).with_suffix("") == stem] or files
+        if len(files) != 1:
+            raise InputError(
+                f"{self._path} has {len(files)} files named {stem.name}. Give it one for each map, named alike."
+            )
+        return files[0]
 
 
-@lru_cache(maxsize=4)
-def _by_stem(folder: Path) -> dict[str, list[Path]]:
-    """Remembered, or each of a thousand maps would list the folder again."""
-    files = defaultdict(list)
-    for file in find_rasters(folder):
-        files[normalize("NFC", file.stem)].append(file)
-    return files
-
-
-def _heights(dsm: Path | None, grids: tuple[Grid, ...]) -> list[Array] | None:
-    return [read_heights(companion(dsm, grid), grid) for grid in grids] if dsm else None
+def read_dsms(dsm: Path | None, grids: Sequence[Grid]) -> list[Array] | None:
+    if not dsm:
+        return None
+    files = Companions(dsm)
+    return [read_heights(files.of(grid), grid) for grid in grids]
 
 
 def _files_of(path: Path) -> list[Path]:

@@ -13,7 +13,7 @@ from kgseg.bridges.changes import Changes, changes
 from kgseg.bridges.channels import CHANNEL_NAMES
 from kgseg.bridges.files import split_layer
 from kgseg.bridges.maps import find_maps
-from kgseg.bridges.observation import Observation, companion, observe
+from kgseg.bridges.observation import Companions, Observation, observe
 from kgseg.bridges.rasters import find_rasters, read_image, write_raster
 from kgseg.bridges.recorded_options import record_options
 from kgseg.bridges.referee import Referee, Review
@@ -140,7 +140,8 @@ def _review(
     accept: Path | None,
 ) -> Review:
     scene, grids, region_ids = seen.scene, seen.grids, seen.region_ids
-    images = [read_image(companion(image, grid), onto=grid).pixels for grid in grids] if image else None
+    files = Companions(image) if image else None
+    images = [read_image(files.of(grid), onto=grid).pixels for grid in grids] if files else None
     if layers:
         from kgseg.bridges.layers import add_layers
 

@@ -17,7 +17,7 @@ from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend
 from kgseg.ontology.model import Expression
 from kgseg.ontology.pellet import pellet
-from kgseg.ontology.profile import decidable_axioms, is_chain
+from kgseg.ontology.profile import decidable_axioms, without_chains
 
 MIN_SUPPORT = 20
 
@@ -60,7 +60,7 @@ def suggest(
     if np.isnan(scene.column(v.AREA)).any():
         warnings.append("The scale is unknown, so sizes are in pixels. Give --pixel-size for metres.")
 
-    axioms = [axiom for axiom in decidable_axioms(knowledge) if not is_chain(axiom)]
+    axioms = without_chains(decidable_axioms(knowledge))
     relatives = pellet().classify(axioms, classes.classes)
     above = [(relatives[iri] or {"above": [iri]})["above"] for iri in classes.classes]
     members = [np.array([iri in ancestors for ancestors in above])[scene.label] for iri in classes.classes]

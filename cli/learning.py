@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from kgseg.cli import map_options as given
 from kgseg.cli.console import err, out, print_json, warn
 from kgseg.cli.options import AsJson, LegendOption, OntologyOption, PixelSize
-from kgseg.cli.project import defaults
 from kgseg.cli.scores import print_evaluation, print_training
 from kgseg.ontology.errors import InputError
 
@@ -60,7 +60,9 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train a segmenter in rounds, each on the referee's verdicts on the one before."""
-    started, project = time.monotonic(), defaults()
+    started = time.monotonic()
+    options = given.with_defaults(ontology, legend, pixel_size)
+    options["shapes"] = given.shapes_for(ontology, shapes)
     source = _source(dataset, image, labels, field, background, bands)
 
     from kgseg.bridges.loop import Settings
@@ -69,10 +71,7 @@ def train(
     training = train(
         source,
         output,
-        ontology=ontology or project.ontology,
-        legend=legend or project.legend,
-        shapes=shapes or (project.shapes if ontology in (None, project.ontology) else ()),
-        pixel_size=project.pixel_size if pixel_size is None else pixel_size,
+        **options,
         settings=Settings(learner, rounds, minutes, steps, seed, class_weights, pretrained),
         naturalness=naturalness,
         started=started,

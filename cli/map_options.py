@@ -1,12 +1,16 @@
 """The options of the commands that read maps, and what kgseg.toml supplies where they are left out."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
 from kgseg.cli.project import defaults
-from kgseg.cli.reason import parse_layer
+from kgseg.ontology.errors import InputError
+
+if TYPE_CHECKING:
+    from kgseg.bridges.layers import Layer
 
 Shapes = Annotated[list[Path] | None, Option(help="A SHACL file; may be repeated.")]
 Dsm = Annotated[Path | None, Option(help="A surface model in metres (or a folder).")]
@@ -26,13 +30,26 @@ def with_defaults(ontology: str | None, legend: str | None, pixel_size: float | 
     }
 
 
+def shapes_for(ontology: str | None, shapes: list[Path] | None) -> Sequence[Path]:
+    """The project's shapes belong with the project's ontology."""
+    project = defaults()
+    return shapes or (project.shapes if ontology in (None, project.ontology) else ())
+
+
 def rules(
     ontology: str | None, shapes: list[Path] | None, accept: Path | None, layers: list[str] | None
 ) -> dict[str, Any]:
-    """The project's shapes belong with the project's ontology."""
-    project = defaults()
     return {
-        "shapes": shapes or (project.shapes if ontology in (None, project.ontology) else ()),
-        "accept": accept or project.accept,
-        "layers": [parse_layer(text) for text in layers or ()],
+        "shapes": shapes_for(ontology, shapes),
+        "accept": accept or defaults().accept,
+        "layers": [_layer(text) for text in layers or ()],
     }
+
+
+def _layer(text: str) -> "Layer":
+    from kgseg.bridges.layers import Layer
+
+    path, _, class_name = text.rpartition("=")
+    if not path or not class_name:
+        raise InputError(f"--layer {text} names no class. Write FILE=CLASS, such as parcels.gpkg=oc:Parcel.")
+    return Layer(Path(path), class_name)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
+from kgseg.cli import map_options as given
 from kgseg.cli.console import complain, err, out, print_json, warn
 from kgseg.cli.findings import print_changes, print_run
 from kgseg.cli.options import AsJson, LegendOption, OntologyOption, PixelSize
 from kgseg.ontology.errors import InputError
 
 if TYPE_CHECKING:
-    from kgseg.bridges.layers import Layer
     from kgseg.bridges.reason import Outcome
 
 
@@ -28,19 +28,19 @@ def reason(
     output: Annotated[Path | None, Option("--output", "-o", metavar="RUN", help="The run folder to write.")] = None,
     ontology: OntologyOption = None,
     legend: LegendOption = None,
-    shapes: Annotated[list[Path] | None, Option(help="A SHACL file; may be repeated.")] = None,
+    shapes: given.Shapes = None,
     image: Annotated[Path | None, Option(help="The image behind the map (or a folder), to locate shadows.")] = None,
-    dsm: Annotated[Path | None, Option(help="A surface model in metres (or a folder).")] = None,
-    layer: Annotated[list[str] | None, Option(metavar="F=CLASS", help="A vector layer; may be repeated.")] = None,
-    min_overlap: Annotated[float, Option(min=0, metavar="M2", help="A smaller overlap with a layer is a sliver.")] = 0,
+    dsm: given.Dsm = None,
+    layer: given.Layers = None,
+    min_overlap: given.MinOverlap = 0,
     field: Annotated[str | None, Option(help="The class field, if MAP is polygons.")] = None,
-    background: Annotated[str | None, Option(help="The class of what no polygon covers.")] = None,
+    background: given.Background = None,
     pixel_size: PixelSize = None,
     fail_on: Annotated[
         Severity | None, Option(case_sensitive=False, help="Exit with 1 on such a finding or worse.")
     ] = None,
     strict: Annotated[bool, Option("--strict", help="Exit with 1 if a rule can never fire.")] = False,
-    accept: Annotated[Path | None, Option(help="Known exceptions: rule, place and reason.")] = None,
+    accept: given.Accept = None,
     diff: Annotated[bool, Option("--diff", help="Tell what changed since the last run in RUN.")] = False,
     baseline: Annotated[Path | None, Option(metavar="RUN", help="Tell what changed since another run.")] = None,
     watch: Annotated[bool, Option("--watch", help="Reason again on every save, until Ctrl-C.")] = False,
@@ -57,15 +57,7 @@ def reason(
     with reading_meanwhile(ontology or project.ontology, output):
         from kgseg.bridges.reason import reason_and_compare
 
-    options = {
-        "ontology": ontology or project.ontology,
-        "legend": legend or project.legend,
-        # The project's shapes belong with the project's ontology.
-        "shapes": shapes or (project.shapes if ontology in (None, project.ontology) else ()),
-        "accept": accept or project.accept,
-        "pixel_size": project.pixel_size if pixel_size is None else pixel_size,
-        "layers": [parse_layer(text) for text in layer or ()],
-    }
+    options = given.with_defaults(ontology, legend, pixel_size) | given.rules(ontology, shapes, accept, layer)
     attempt = partial(
         reason_and_compare,
         map_path,
@@ -78,7 +70,7 @@ def reason(
         diff=diff or watch,
         baseline=baseline,
         sample_size=verify,
-        **options,  # type: ignore[arg-type]
+        **options,
     )
     report = partial(_report, since=str(baseline or "the last run"), as_json=as_json, fail_on=fail_on, strict=strict)
     if not watch:
@@ -96,15 +88,6 @@ def reason(
         else:
             report(result)
         err.print("\nWatching for a save. Ctrl-C stops.\n", style="dim")
-
-
-def parse_layer(text: str) -> "Layer":
-    from kgseg.bridges.layers import Layer
-
-    path, _, class_name = text.rpartition("=")
-    if not path or not class_name:
-        raise InputError(f"--layer {text} names no class. Write FILE=CLASS, such as parcels.gpkg=oc:Parcel.")
-    return Layer(Path(path), class_name)
 
 
 def _report(outcome: "Outcome", since: str, as_json: bool, fail_on: Severity | None, strict: bool) -> int:

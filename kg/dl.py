@@ -19,7 +19,7 @@ from kgseg.ontology.manchester import render
 from kgseg.ontology.model import Axiom, Expression, Ontology
 from kgseg.ontology.numbers import compared_as_numbers
 from kgseg.ontology.pellet import pellet
-from kgseg.ontology.profile import decidable_axioms, is_chain
+from kgseg.ontology.profile import decidable_axioms, without_chains
 
 _ANSWER, _REST = v.RUN + "Answer", v.RUN + "Rest"
 
@@ -77,7 +77,7 @@ def _reasons(hearing: Hearing, is_open: Mask) -> dict[str, int]:
 
 
 def _relatives(ontology: Ontology, expression: Expression) -> tuple[bool, list[str], list[str], list[str]]:
-    axioms = [axiom for axiom in decidable_axioms(ontology) if not is_chain(axiom)]
+    axioms = without_chains(decidable_axioms(ontology))
     found = pellet().classify(
         [*axioms, ("EquivalentClasses", _ANSWER, expression)], [*ontology.terms["Class"], _ANSWER]
     )

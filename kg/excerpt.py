@@ -14,6 +14,7 @@ from kgseg.kg.judge import Hearing, Judge
 from kgseg.kg.neighbourhoods import MAPPED, binding
 from kgseg.kg.outputs import written_whole
 from kgseg.kg.run import Run
+from kgseg.kg.triples import iri_of
 from kgseg.ontology import functional
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
@@ -59,12 +60,12 @@ def _axioms(run: Run, hearing: Hearing, row: int, hops: int) -> list[Expression]
 
     is_near = within(run.scene, np.array([row]), hops)
     for other in np.flatnonzero(is_near).tolist():
-        axioms.append(("ClassAssertion", scene.classes[scene.label[other]], _name(other)))
-        axioms.append(_label(_name(other), f"r{other + 1} ({summary_of(scene, run.ontology, other)})"))
+        axioms.append(("ClassAssertion", scene.classes[scene.label[other]], iri_of(other)))
+        axioms.append(_label(iri_of(other), f"r{other + 1} ({summary_of(scene, run.ontology, other)})"))
     for relation, links in run.scene.links.items() if hops > 1 else ():
         chosen = is_near[links.source] & is_near[links.target]
         ends = zip(links.source[chosen].tolist(), links.target[chosen].tolist(), strict=True)
-        axioms += [("ObjectPropertyAssertion", relation, _name(one), _name(other)) for one, other in ends]
+        axioms += [("ObjectPropertyAssertion", relation, iri_of(one), iri_of(other)) for one, other in ends]
     labels = {binding(rule): f"bound by: {rule.name}" for rule in aboxes.broken} | {MAPPED: "on the map"}
     labels |= {iri: text for iri in signature(("", *axioms)) if (text := run.ontology.annotation(iri, v.LABEL))}
     return list(dict.fromkeys(axioms)) + [_label(iri, text) for iri, text in sorted(labels.items())]
@@ -75,10 +76,6 @@ def _declarations(axioms: list[Expression]) -> list[Expression]:
     text = "Ontology(<urn:kgseg:question>\n" + "\n".join(map(functional.write, axioms)) + "\n)"
     terms = pellet().ask("read", "functional", text)["terms"]
     return [("Declaration", (kind, iri)) for kind, iris in terms.items() for iri in iris]
-
-
-def _name(row: int) -> str:
-    return f"{v.RUN}r{row + 1}"
 
 
 def _label(iri: str, text: str) -> Expression:

@@ -11,7 +11,6 @@ from kgseg.kg import ground, qgis_styles
 from kgseg.kg.geojson import write_geojson
 from kgseg.kg.graph import CONTACT_VALUES, Graph, is_measured
 from kgseg.kg.scene import Array, Kind
-from kgseg.kg.verdict import SEVERITIES
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.model import local_name
@@ -90,13 +89,13 @@ def _in_one_crs(graph: Graph, rows: Array) -> Array:
 def attributes(graph: Graph, rows: Array, first: dict[str, Array] | None = None) -> dict[str, Array]:
     """What is known of these rows. Values are named as in the graph."""
     scene, open_findings = graph.scene, [finding for finding in graph.verdict.findings if not finding.accepted]
-    worst, rules = np.full(len(scene), len(SEVERITIES)), np.full(len(scene), None, object)
+    worst, rules = np.full(len(scene), len(v.SEVERITIES)), np.full(len(scene), None, object)
     for finding in open_findings:
         row = finding.region - 1
-        worst[row] = min(worst[row], SEVERITIES.index(finding.severity))
+        worst[row] = min(worst[row], v.SEVERITIES.index(finding.severity))
         rules[row] = f"{rules[row]}; {finding.rule}" if rules[row] else finding.rule
     columns = {"id": rows + 1, **(first or {}), **_identity(graph, rows)}
-    columns["severity"], columns["broken_rules"] = np.array([*SEVERITIES, None], object)[worst[rows]], rules[rows]
+    columns["severity"], columns["broken_rules"] = np.array([*v.SEVERITIES, None], object)[worst[rows]], rules[rows]
     columns["blamed"] = np.isin(rows + 1, [finding.blame for finding in open_findings])
     for iri, column in scene.values.items():
         cells = column[rows]

@@ -9,7 +9,8 @@ from kgseg.kg.overview import described
 from kgseg.kg.ranking import chances, ranked
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array
-from kgseg.kg.verdict import SEVERITIES, Finding
+from kgseg.kg.verdict import Finding
+from kgseg.ontology.vocabulary import SEVERITIES
 
 
 class FindingIndex:

@@ -101,11 +101,6 @@ def to_crs84(geometries: Array, grid: Grid) -> Array:
     return reprojected(geometries, str(grid.crs), CRS84)
 
 
-def from_crs84(geometries: Array, grid: Grid) -> Array:
-    """Geometries in longitude and latitude as map coordinates. The grid must be on the earth."""
-    return reprojected(geometries, CRS84, str(grid.crs))
-
-
 def areas(geometries: Array, grid: Grid) -> Array:
     """Square metres of geometries in map coordinates; NaN if the scale is unknown."""
     import shapely

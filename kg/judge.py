@@ -22,7 +22,7 @@ from kgseg.ontology.errors import InputError
 from kgseg.ontology.manchester import render
 from kgseg.ontology.model import Ontology, signature
 from kgseg.ontology.pellet import pellet
-from kgseg.ontology.profile import decidable_axioms, has_individuals, is_chain
+from kgseg.ontology.profile import decidable_axioms, has_individuals, without_chains
 
 _ABOUT_CONTACTS = {v.HAS_CONTACT, v.CONTACT_WITH, v.CONTACT, v.SHARED_LENGTH, v.OVERLAP_AREA, v.OVERLAP_FRACTION}
 
@@ -47,7 +47,7 @@ class Judge:
         self.site_terms = {iri for axiom in ontology.axioms if not axiom.is_core for iri in signature(axiom.expression)}
         axioms = decidable_axioms(ontology)
         # Chains are followed on the map instead: Pellet can take minutes over a few dozen of them.
-        self._axioms = axioms if has_individuals(axioms) else [axiom for axiom in axioms if not is_chain(axiom)]
+        self._axioms = axioms if has_individuals(axioms) else without_chains(axioms)
         # With the declarations that classifying adds, both questions are answered from one loading.
         declarations = [("Declaration", ("Class", iri)) for iri in ontology.terms.get("Class", ())]
         if not pellet().is_consistent(self._axioms + declarations):

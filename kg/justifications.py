@@ -6,6 +6,7 @@ from kgseg.kg.findings import Breach
 from kgseg.kg.judge import Hearing
 from kgseg.kg.neighbourhoods import TooHardError, is_consistent
 from kgseg.kg.rules import Rule
+from kgseg.kg.triples import iri_of
 from kgseg.kg.verification import SECONDS_PER_ABOX
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.manchester import render
@@ -29,7 +30,7 @@ def why_broken(hearing: Hearing, row: int, breach: Breach) -> list[Reason]:
 
 def why_member(hearing: Hearing, row: int, class_iri: str, rules: list[Rule]) -> list[Reason]:
     """`rules` are those from which the class was inferred for the region's type."""
-    denial = ("ClassAssertion", ("ObjectComplementOf", class_iri), f"{v.RUN}r{row + 1}")
+    denial = ("ClassAssertion", ("ObjectComplementOf", class_iri), iri_of(row))
     return list(dict.fromkeys(_justification(hearing, row, rules, [denial]) or map(_reason, rules)))
 
 

@@ -15,6 +15,7 @@ from kgseg.kg.refinement import Refinement
 from kgseg.kg.restrictions import Both, Count, Match, Value
 from kgseg.kg.rules import Purpose, Rule
 from kgseg.kg.scene import Kind
+from kgseg.kg.triples import iri_of
 from kgseg.kg.truth import Truth
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.functional import write
@@ -115,13 +116,9 @@ class Neighbourhoods:
         row: int,
         guarded: list[Rule],
         spared: Collection[Rule],
-        suffix: str = "",
         with_repeats: bool = False,
         alone: bool = False,
     ) -> list[Expression]:
-        def name(other: int) -> str:
-            return f"{v.RUN}r{other + 1}{suffix}"
-
         neighbours = self.neighbours(row) if with_repeats else self._representatives(row)
         axioms: list[Expression] = []
         for member in dict.fromkeys((row, *neighbours)):
@@ -130,14 +127,14 @@ class Neighbourhoods:
             if member != row:
                 # A neighbour's own relations are not in this ABox, so it brings along what they imply.
                 types += self._fillers(member) + ([] if alone else self._demands(member))
-            axioms += [("ClassAssertion", concept, name(member)) for concept in types]
-            axioms += self._measurements(member, name(member))
+            axioms += [("ClassAssertion", concept, iri_of(member)) for concept in types]
+            axioms += self._measurements(member, iri_of(member))
         for other, roles in neighbours.items():
             for iri, is_inverse in roles:
-                ends = (name(other), name(row)) if is_inverse else (name(row), name(other))
+                ends = (iri_of(other), iri_of(row)) if is_inverse else (iri_of(row), iri_of(other))
                 axioms.append(("ObjectPropertyAssertion", iri, *ends))
         if len(everyone := dict.fromkeys((row, *neighbours))) > 1:
-            axioms.append(("DifferentIndividuals", *map(name, everyone)))
+            axioms.append(("DifferentIndividuals", *map(iri_of, everyone)))
         for role in self._roles:
             if self._observer.is_closed(Count(1, role, True, None)) and not self._is_cut(role)[row]:
                 listed, others = [n for n, roles in neighbours.items() if role in roles], ("ObjectComplementOf", MAPPED)
@@ -145,8 +142,8 @@ class Neighbourhoods:
                 listed, others = list(everyone), _joined("ObjectIntersectionOf", list(map(binding, guarded)))
             else:
                 continue
-            allowed = _joined("ObjectUnionOf", [("ObjectOneOf", *map(name, listed))] * bool(listed) + [others])
-            axioms.append(("ClassAssertion", ("ObjectAllValuesFrom", _expression(role), allowed), name(row)))
+            allowed = _joined("ObjectUnionOf", [("ObjectOneOf", *map(iri_of, listed))] * bool(listed) + [others])
+            axioms.append(("ClassAssertion", ("ObjectAllValuesFrom", _expression(role), allowed), iri_of(row)))
         return axioms
 
     @cached_property

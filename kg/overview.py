@@ -7,7 +7,8 @@ from kgseg.kg.plurals import counted
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array
 from kgseg.kg.summary import summary
-from kgseg.kg.verdict import SEVERITIES, Account, Finding
+from kgseg.kg.verdict import Account, Finding
+from kgseg.ontology.vocabulary import SEVERITIES
 
 
 def headline(run: Run) -> str:

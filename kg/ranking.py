@@ -10,7 +10,7 @@ import numpy as np
 
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array, Scene
-from kgseg.kg.verdict import SEVERITIES, Finding
+from kgseg.kg.verdict import Finding
 from kgseg.ontology import vocabulary as v
 
 # The weights of a logistic model by sign. A calibration has one for maps with certainty, and one for labels alone.
@@ -32,7 +32,7 @@ def ranked(run: Run) -> list[Finding]:
     odds = [0.0, *log_odds(run.scene, findings, weights or _UNCALIBRATED).tolist()]
 
     def order(finding: Finding) -> tuple[float, ...]:
-        keys = -odds[finding.blame], SEVERITIES.index(finding.severity)
+        keys = -odds[finding.blame], v.SEVERITIES.index(finding.severity)
         return bool(finding.accepted), *(keys if weights else keys[::-1]), finding.region
 
     return sorted(findings, key=order)

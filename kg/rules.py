@@ -84,7 +84,7 @@ def compile_rules(ontology: Ontology) -> RuleBook:
                 stated = ("SubClassOf", sub, sup) if axiom.expression[0] == "SubClassOf" else axiom.expression
                 rule = Rule(axiom, sub, sup, purpose, render(stated, ontology))
                 (book.taxonomy if purpose == Purpose.TAXONOMY else book.rules).append(rule)
-    weakness = ("violation", "warning", "info").index
+    weakness = v.SEVERITIES.index
     book.rules.sort(key=lambda rule: (rule.purpose, not rule.axiom.is_core, weakness(rule.severity), rule.text))
     return book
 

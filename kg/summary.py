@@ -10,7 +10,7 @@ import numpy as np
 from kgseg.kg.ranking import chances, ranked
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Kind
-from kgseg.kg.verdict import SEVERITIES, Finding
+from kgseg.kg.verdict import Finding
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.tables import write_csv
 
@@ -50,7 +50,7 @@ def summary(run: Run) -> dict[str, Any]:
         "features": int((scene.kind == Kind.FEATURE).sum()),
         "shadows": int((scene.kind == Kind.SHADOW).sum()),
         "classes": dict(zip(map(name, scene.classes), counts, strict=False)),
-        "findings": {severity: severities[severity] for severity in SEVERITIES},
+        "findings": {severity: severities[severity] for severity in v.SEVERITIES},
         "accepted": len(verdict.findings) - severities.total(),
         "rules": [asdict(account) for account in verdict.accounts],
         "suspects": [
@@ -74,7 +74,7 @@ def warnings(run: Run) -> list[str]:
 
 def failures(run: Run, fail_on: str | None, strict: bool) -> list[str]:
     """Why the run should fail a team's checks, if it should."""
-    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1] if fail_on else ()
+    failing = v.SEVERITIES[: v.SEVERITIES.index(fail_on) + 1] if fail_on else ()
     found = sum(finding.severity in failing and not finding.accepted for finding in run.verdict.findings)
     # The ontology's warnings are about statements that are part of no axiom.
     dead = strict * (sum(bool(account.never_fires) for account in run.verdict.accounts) + len(run.ontology.warnings))

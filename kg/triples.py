@@ -14,6 +14,10 @@ _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
 _ROW = re.compile(re.escape(RUN) + r"r([1-9]\d{0,17})")
 
 
+def iri_of(row: int) -> str:
+    return f"{RUN}r{row + 1}"
+
+
 def row_of(iri: str) -> int | None:
     """The row that an IRI names, if it has that form.
 

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 from kgseg.kg.scene import Array
 
-SEVERITIES = ("violation", "warning", "info")
-
 
 class Finding(NamedTuple):
     """One region and one rule that it breaks. Regions are named by id."""

@@ -8,7 +8,7 @@ from kgseg.ontology.functional import write
 from kgseg.ontology.manchester import render
 from kgseg.ontology.model import Expression, Ontology, local_name, signature
 from kgseg.ontology.pellet import pellet
-from kgseg.ontology.profile import counted_chain, decidable_axioms, has_text_facet, is_chain
+from kgseg.ontology.profile import counted_chain, decidable_axioms, has_text_facet, is_chain, without_chains
 from kgseg.ontology.roles import Roles
 
 _WITNESS = "urn:kgseg:witness"
@@ -88,7 +88,7 @@ def _tractable(ontology: Ontology) -> list[Expression]:
     agree on what is satisfiable, so does the ontology itself.
     """
     axioms = decidable_axioms(ontology)
-    weaker = [axiom for axiom in axioms if not is_chain(axiom)]
+    weaker = without_chains(axioms)
     if len(weaker) == len(axioms) or not pellet().is_consistent(weaker):
         return weaker
     stronger = weaker + [("ObjectPropertyDomain", axiom[1][1], v.NOTHING) for axiom in axioms if is_chain(axiom)]

@@ -20,7 +20,6 @@ from kgseg.ontology.numbers import compared_as_numbers
 from kgseg.ontology.pellet import RefusalError, pellet
 from kgseg.ontology.slips import misplaced_severity, refuse_misspelt_severity, refuse_slips, unknown_properties
 
-_SEVERITIES = ("violation", "warning", "info")
 _RULE_IS_ENABLED = "http://swrl.stanford.edu/ontologies/3.3/swrla.owl#isRuleEnabled"
 _MALFORMED = "http://org.semanticweb.owlapi/error#"
 # What the OWL API makes of an axiom about an undeclared property, and what was meant.
@@ -149,8 +148,8 @@ def _as_meant(expression: Expression, terms: dict[str, set[str]]) -> Expression:
 def _severity(document: Document, notes: dict[str, Expression]) -> str:
     refuse_misspelt_severity(document, list(notes))
     severity = local_name(_text(notes.get(v.SEVERITY))).strip().lower()
-    if severity and severity not in _SEVERITIES:
-        raise InputError(f"{document.path}: an axiom has the oc:severity '{severity}'. Use {', '.join(_SEVERITIES)}.")
+    if severity and severity not in v.SEVERITIES:
+        raise InputError(f"{document.path}: an axiom has the oc:severity '{severity}'. Use {', '.join(v.SEVERITIES)}.")
     return severity
 
 

@@ -40,6 +40,10 @@ def is_chain(axiom: Expression) -> bool:
     return bool(axiom[0] == "SubObjectPropertyOf" and axiom[1][0] == "ObjectPropertyChain")
 
 
+def without_chains(axioms: Iterable[Expression]) -> list[Expression]:
+    return [axiom for axiom in axioms if not is_chain(axiom)]
+
+
 def has_individuals(axioms: Iterable[Expression]) -> bool:
     return any(axiom[0].endswith(_ASSERTIONS) for axiom in axioms)
 

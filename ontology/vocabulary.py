@@ -74,6 +74,8 @@ MEASUREMENTS = (*SIZES, *PROPORTIONS, REGION_ID, CERTAINTY, MEAN_HEIGHT, RELATIV
 
 SUSPECT_REGION = OC + "SuspectRegion"
 SEVERITY = OC + "severity"
+# The values of oc:severity, worst first.
+SEVERITIES = ("violation", "warning", "info")
 COLOR = OC + "color"
 ELEVATION_LEVEL = OC + "elevationLevel"
 MINIMUM_HEIGHT = OC + "minimumHeight"

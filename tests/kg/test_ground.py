@@ -46,7 +46,7 @@ def test_a_survey_grid_is_taken_at_its_word(crs, x, y):
 def test_areas_and_lengths_of_geometries_are_geodesic(crs):
     holed = shapely.box(20, 60, 20.02, 60.01).difference(shapely.box(20.005, 60.002, 20.01, 60.004))
     degrees = np.array([shapely.orient_polygons(holed), shapely.LineString([(20, 60), (20.01, 60.01)])])
-    placed = ground.from_crs84(degrees, Grid("", 1, 1, crs=crs))
+    placed = ground.reprojected(degrees, ground.CRS84, crs)
     left, _, _, top = placed[0].bounds
     step = 1e-4 if crs == "EPSG:4326" else 10
     grid = Grid("", 50, 50, (step, 0, left, 0, -step, top), crs)
