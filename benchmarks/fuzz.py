@@ -18,13 +18,13 @@ from pathlib import Path
 import numpy as np
 
 from kgseg.bridges.exceptions import Exceptions
-from kgseg.bridges.maps import LabelMap
-from kgseg.bridges.protection import read_protection
+from kgseg.bridges.files.maps import LabelMap
+from kgseg.bridges.naturalness.protection import read_protection
 from kgseg.bridges.referee import Referee
 from kgseg.cli.project import defaults
 from kgseg.kg.graph import Graph
 from kgseg.kg.grid import Grid
-from kgseg.kg.named_queries import find_query, named_queries
+from kgseg.kg.querying.named_queries import find_query, named_queries
 from kgseg.kg.shapes import load_shapes
 from kgseg.kg.sparql import ask
 from kgseg.kg.validation import validate

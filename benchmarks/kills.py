@@ -16,8 +16,8 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from kgseg.kg.folders import beside
 from kgseg.kg.run import open_run
+from kgseg.kg.storage.folders import beside
 
 BASELINE = Path(__file__).parent / "baseline"
 KGSEG = (sys.executable, "-m", "kgseg.cli")
@@ -104,8 +104,8 @@ def _changed(path: Path) -> float:
 
 def kill_train(folder: Path, count: int, chance: random.Random, steps: int = 150) -> list[str]:
     """One training, killed again and again over an earlier model. Gives what each killed attempt took over."""
+    from kgseg.bridges.files.rasters import write_raster
     from kgseg.bridges.model import load_model
-    from kgseg.bridges.rasters import write_raster
     from kgseg.bridges.towns import generate_town
 
     for seed in range(8):

@@ -10,15 +10,15 @@ import numpy as np
 from sklearn.metrics import average_precision_score
 
 from kgseg.bridges.audit import audit
-from kgseg.bridges.batches import in_batches
-from kgseg.bridges.calibration import Calibrator
+from kgseg.bridges.files.batches import in_batches
+from kgseg.bridges.files.maps import read_maps
 from kgseg.bridges.inspection import Inspector
-from kgseg.bridges.maps import read_maps
+from kgseg.bridges.learning.calibration import Calibrator
+from kgseg.bridges.learning.scores import Scorer
+from kgseg.bridges.mending.repairer import Repairer
 from kgseg.bridges.model import load_model
 from kgseg.bridges.predict import predict
 from kgseg.bridges.referee import Referee
-from kgseg.bridges.repairer import Repairer
-from kgseg.bridges.scores import Scorer
 from kgseg.kg.ranking import CERTAINTY, SIZE
 from kgseg.ontology.loading import load_ontology
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kgseg.bridges.maps import LabelMap
+from kgseg.bridges.files.maps import LabelMap
 from kgseg.bridges.referee import Referee
 from kgseg.bridges.town_plan import Cover
 from kgseg.bridges.towns import generate_town

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from kgseg.bridges.batches import MapFiles, find_masks, in_batches
+from kgseg.bridges.files.batches import MapFiles, find_masks, in_batches
+from kgseg.bridges.files.maps import LabelMap
+from kgseg.bridges.files.own_tables import check_table, write_table
 from kgseg.bridges.inspection import Inspector, load_referee
-from kgseg.bridges.layers import Layer
-from kgseg.bridges.maps import LabelMap
-from kgseg.bridges.own_tables import check_table, write_table
 from kgseg.bridges.referee import Review
+from kgseg.bridges.scenes.layers import Layer
 from kgseg.kg.diagnosis import EXPECTED, CounterExample, Fault, diagnose
-from kgseg.kg.ground import to_map
+from kgseg.kg.geometry.ground import to_map
 from kgseg.kg.verdict import Account
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError

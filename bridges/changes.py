@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from kgseg.bridges.rasters import open_raster, read_bands
+from kgseg.bridges.files.rasters import open_raster, read_bands
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array, Mask
 from kgseg.kg.verdict import Finding

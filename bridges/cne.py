@@ -10,28 +10,28 @@ from typing import Any
 
 import numpy as np
 
-from kgseg.bridges.census import Census, RegionRasters, is_whole, recall_census, take_census
-from kgseg.bridges.cne_pictures import draw_pictures
-from kgseg.bridges.cne_rasters import paint_rasters
-from kgseg.bridges.cne_study import Sampling, Study, label_tiles, study
-from kgseg.bridges.cover_sources import CoverSource, Maps, Predictions
-from kgseg.bridges.files import split_layer
-from kgseg.bridges.layouts import is_anthroprotect
+from kgseg.bridges.files.paths import split_layer
+from kgseg.bridges.learning.layouts import is_anthroprotect
 from kgseg.bridges.model_knowledge import read_knowledge, reading_model
-from kgseg.bridges.protection import Protection, read_protection
+from kgseg.bridges.naturalness.census import Census, RegionRasters, is_whole, recall_census, take_census
+from kgseg.bridges.naturalness.cover_sources import CoverSource, Maps, Predictions
+from kgseg.bridges.naturalness.pictures import draw_pictures
+from kgseg.bridges.naturalness.protection import Protection, read_protection
+from kgseg.bridges.naturalness.rasters import paint_rasters
+from kgseg.bridges.naturalness.study import Sampling, Study, label_tiles, study
+from kgseg.bridges.naturalness.tiling import Tiling
 from kgseg.bridges.reason import provenance_of, with_matching_builtins
 from kgseg.bridges.recorded_options import record_options
-from kgseg.bridges.tiling import Tiling
-from kgseg.kg.answers import recall_answers, save_answers
-from kgseg.kg.blame import blamed
 from kgseg.kg.cne_table import Report, pattern_rows, save_report
-from kgseg.kg.folders import claimed, replacing
 from kgseg.kg.graph import Graph
 from kgseg.kg.grid import Grid
 from kgseg.kg.patterns import Assessor, empty_scene
+from kgseg.kg.reasoner.answers import recall_answers, save_answers
+from kgseg.kg.reasoner.blame import blamed
 from kgseg.kg.run import FORMAT, Run, earlier_run, save_graph
 from kgseg.kg.scene import Kind
 from kgseg.kg.shapes import Shapes, load_shapes
+from kgseg.kg.storage.folders import claimed, replacing
 from kgseg.kg.summary import save_summary, warnings
 from kgseg.kg.validation import validate
 from kgseg.kg.verdict import Verdict

@@ -4,15 +4,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from kgseg.bridges.loop import Settings
-from kgseg.bridges.picture import draw_run
+from kgseg.bridges.files.rasters import write_raster
+from kgseg.bridges.learning.loop import Settings
 from kgseg.bridges.predict import predict
-from kgseg.bridges.rasters import write_raster
 from kgseg.bridges.reason import reason
 from kgseg.bridges.towns import generate_town
 from kgseg.bridges.train import Training, train
-from kgseg.kg.folders import replacing
+from kgseg.bridges.views.picture import draw_run
 from kgseg.kg.run import Run
+from kgseg.kg.storage.folders import replacing
 from kgseg.ontology.legend import read_legend
 
 SITE = "stockholm"

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kgseg.bridges.datasets import Dataset, Sample, Source, read_dataset
+from kgseg.bridges.learning.datasets import Dataset, Sample, Source, read_dataset
+from kgseg.bridges.learning.rounds import Rounds
+from kgseg.bridges.learning.scores import Score
 from kgseg.bridges.model import Model, read_model, with_networks
-from kgseg.bridges.rounds import Rounds
-from kgseg.bridges.scores import Score
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from affine import Affine
 from rasterio.features import rasterize
 from shapely.affinity import affine_transform
 
-from kgseg.bridges.files import raster_stem
-from kgseg.bridges.vectors import read_features
+from kgseg.bridges.files.paths import raster_stem
+from kgseg.bridges.files.vectors import read_features
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array, Scene
 from kgseg.kg.verdict import Finding

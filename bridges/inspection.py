@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kgseg.bridges.exceptions import Exceptions
-from kgseg.bridges.layers import Layer, add_layers
-from kgseg.bridges.maps import LabelMap
-from kgseg.bridges.observation import read_dsms
+from kgseg.bridges.files.maps import LabelMap
 from kgseg.bridges.reason import with_matching_builtins
 from kgseg.bridges.referee import Referee, Review
-from kgseg.bridges.regions import find_regions
+from kgseg.bridges.scenes.layers import Layer, add_layers
+from kgseg.bridges.scenes.observation import read_dsms
+from kgseg.bridges.scenes.regions import find_regions
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.legend import read_legend
 from kgseg.ontology.loading import load_ontology

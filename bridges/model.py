@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kgseg.bridges.datasets import Sample
+from kgseg.bridges.learning.datasets import Sample
 from kgseg.bridges.model_knowledge import EXAMPLES, FORMAT, read_knowledge, reading_model
-from kgseg.kg.folders import replacing, retried
 from kgseg.kg.ranking import Calibration, parse_calibration
+from kgseg.kg.storage.folders import replacing, retried
 from kgseg.learners.tiles import Encoding, Scaling
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend, write_legend

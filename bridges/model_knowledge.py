@@ -8,8 +8,8 @@ from pathlib import Path
 
 from safetensors import SafetensorError
 
-from kgseg.kg.folders import check_format, stamp_of, unreplaced
 from kgseg.kg.run import ontology_from_json
+from kgseg.kg.storage.folders import check_format, stamp_of, unreplaced
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend, read_legend
 from kgseg.ontology.model import Ontology

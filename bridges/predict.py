@@ -11,19 +11,19 @@ from pathlib import Path
 import numpy as np
 from rasterio.windows import Window
 
-from kgseg.bridges.datasets import Sample, read_sample
-from kgseg.bridges.geotiffs import writing_labels, writing_raster
+from kgseg.bridges.files.geotiffs import writing_labels, writing_raster
+from kgseg.bridges.files.maps import LabelMap
+from kgseg.bridges.files.own_tables import check_table
+from kgseg.bridges.files.rasters import find_rasters, grid_of, open_raster
+from kgseg.bridges.files.tags import MODEL_TAG, prediction_tags
 from kgseg.bridges.inspection import Inspector
-from kgseg.bridges.layouts import are_bands, is_anthroprotect
-from kgseg.bridges.maps import LabelMap
+from kgseg.bridges.learning.datasets import Sample, read_sample
+from kgseg.bridges.learning.layouts import are_bands, is_anthroprotect
+from kgseg.bridges.learning.mosaics import Mosaic, block_side
+from kgseg.bridges.learning.rounds import Rounds
+from kgseg.bridges.mending.repairer import Repairer
 from kgseg.bridges.model import Model, as_bad_input, read_model, with_networks
-from kgseg.bridges.mosaics import Mosaic, block_side
-from kgseg.bridges.own_tables import check_table
-from kgseg.bridges.rasters import find_rasters, grid_of, open_raster
 from kgseg.bridges.repair import CHANGES, CHANGES_HEADER, write_changes
-from kgseg.bridges.repairer import Repairer
-from kgseg.bridges.rounds import Rounds
-from kgseg.bridges.tags import MODEL_TAG, prediction_tags
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array
 from kgseg.learners.progress import progress_bar

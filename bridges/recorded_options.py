@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from kgseg.bridges.files import split_layer
+from kgseg.bridges.files.paths import split_layer
 from kgseg.kg.run import Run
 
 

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kgseg.bridges.channels import render_channels
-from kgseg.bridges.maps import LabelMap
-from kgseg.bridges.regions import find_regions
-from kgseg.bridges.shadows import add_shadows, locate_shadows
-from kgseg.kg.blame import blamed
+from kgseg.bridges.feedback.channels import render_channels
+from kgseg.bridges.feedback.shadows import add_shadows, locate_shadows
+from kgseg.bridges.files.maps import LabelMap
+from kgseg.bridges.scenes.regions import find_regions
 from kgseg.kg.graph import Graph
 from kgseg.kg.grid import Grid
-from kgseg.kg.judge import Judge
+from kgseg.kg.reasoner.blame import blamed
+from kgseg.kg.reasoner.judge import Judge
 from kgseg.kg.scene import Array, Scene
 from kgseg.kg.shapes import load_shapes
 from kgseg.kg.validation import validate

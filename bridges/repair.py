@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import astuple, fields, replace
 from pathlib import Path
 
-from kgseg.bridges.batches import MapFiles
-from kgseg.bridges.files import split_layer
+from kgseg.bridges.files.batches import MapFiles
+from kgseg.bridges.files.maps import LabelMap, find_maps, read_map
+from kgseg.bridges.files.own_tables import check_table, write_table
+from kgseg.bridges.files.paths import split_layer
+from kgseg.bridges.files.rasters import write_labels
+from kgseg.bridges.files.tags import MODEL_TAG, REPAIR_TAG, read_tags
 from kgseg.bridges.inspection import Inspector, load_referee
-from kgseg.bridges.layers import Layer
-from kgseg.bridges.maps import LabelMap, find_maps, read_map
-from kgseg.bridges.own_tables import check_table, write_table
-from kgseg.bridges.rasters import write_labels
-from kgseg.bridges.repairer import Change, Repair, Repairer
-from kgseg.bridges.tags import MODEL_TAG, REPAIR_TAG, read_tags
+from kgseg.bridges.mending.repairer import Change, Repair, Repairer
+from kgseg.bridges.scenes.layers import Layer
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from kgseg.bridges.layers import Layer
 from kgseg.bridges.reason import Outcome, reason_and_compare
 from kgseg.bridges.recorded_options import recall_options
+from kgseg.bridges.scenes.layers import Layer
 from kgseg.bridges.watch import outcomes
 from kgseg.kg.run import Run
 from kgseg.ontology.errors import InputError

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import numpy as np
 from rasterio.crs import CRS
 
-from kgseg.bridges.rasters import write_raster
+from kgseg.bridges.files.rasters import write_raster
 from kgseg.kg.grid import Grid
 from kgseg.ontology import naturalness
 from kgseg.ontology.documents import Document

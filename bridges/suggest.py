@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from kgseg.bridges.batches import MapFiles, find_masks, training_split
+from kgseg.bridges.files.batches import MapFiles, find_masks, training_split
 from kgseg.bridges.inspection import load_referee
-from kgseg.bridges.regions import stacked, survey
+from kgseg.bridges.scenes.regions import stacked, survey
 from kgseg.bridges.suggestion_file import check_new, write_suggestions
 from kgseg.kg.diagnosis import EXPECTED
 from kgseg.kg.mining import Miner, Suggestion

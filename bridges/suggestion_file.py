@@ -10,7 +10,7 @@ from pyoxigraph import RdfFormat, parse, serialize
 
 from kgseg.kg.diagnosis import EXPECTED
 from kgseg.kg.mining import Suggestion
-from kgseg.kg.outputs import written_whole
+from kgseg.kg.storage.outputs import written_whole
 from kgseg.ontology import turtle
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.imports import CATALOG, CORE, CORE_IRI, INSTALLED, import_closure, locate, read_catalog

@@ -6,7 +6,7 @@ import numpy as np
 from rasterio.crs import CRS
 from scipy import ndimage
 
-from kgseg.bridges.sunlight import shifted
+from kgseg.bridges.feedback.sunlight import shifted
 from kgseg.bridges.town_plan import PIXEL_SIZE, Cover, Plan, draw_plan
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array, Mask

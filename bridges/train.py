@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kgseg.bridges.checkpoint import Checkpoint
-from kgseg.bridges.cne_channels import CNE_CHANNEL_NAMES, read_naturalness
-from kgseg.bridges.datasets import Dataset, Source, read_dataset
-from kgseg.bridges.loop import Loop, Round, Settings
+from kgseg.bridges.feedback.cne_channels import CNE_CHANNEL_NAMES, read_naturalness
+from kgseg.bridges.learning.checkpoint import Checkpoint
+from kgseg.bridges.learning.datasets import Dataset, Source, read_dataset
+from kgseg.bridges.learning.loop import Loop, Round, Settings
+from kgseg.bridges.learning.scores import Score
 from kgseg.bridges.model import Inputs, Model, as_bad_input, save_model
 from kgseg.bridges.reason import with_matching_builtins
-from kgseg.bridges.scores import Score
-from kgseg.kg.folders import claimed
+from kgseg.kg.storage.folders import claimed
 from kgseg.learners.recipe import Recipe
 from kgseg.learners.tiles import Scaling, class_counts
 from kgseg.ontology.errors import InputError

@@ -49,7 +49,7 @@ def cne(
 ) -> None:
     """Find which land covers mark protected nature, and how surely (Confident Naturalness Explanation)."""
     from kgseg.bridges.cne import Question, cne, cne_of_map
-    from kgseg.bridges.cne_study import Sampling
+    from kgseg.bridges.naturalness.study import Sampling
 
     question = Question(protected, tile, naturalness, shapes or (), Sampling(block, resamples, seed))
     if images:

@@ -13,7 +13,7 @@ from kgseg.kg.plurals import counted
 
 if TYPE_CHECKING:
     from kgseg.kg.explain import Clash, Neighbour, RegionExplanation
-    from kgseg.kg.justifications import Reason
+    from kgseg.kg.explanation.justifications import Reason
 
 _SHOWN = 8
 _INSTANCES_ON_A_SCREEN = 20
@@ -48,7 +48,7 @@ def dl(
 
     pellet().start()
     from kgseg.kg.dl import dl_query
-    from kgseg.kg.evidence import summary_of
+    from kgseg.kg.explanation.evidence import summary_of
     from kgseg.kg.run import open_run
 
     answer = dl_query(run := open_run(folder), expression)
@@ -71,7 +71,7 @@ def dl(
 
 
 def _print_explanation(explanation: "RegionExplanation") -> None:
-    from kgseg.kg.evidence import figure
+    from kgseg.kg.explanation.evidence import figure
 
     _say(f"r{explanation.region}  {explanation.summary}", "bold")
     if explanation.place:
@@ -128,7 +128,7 @@ def _print_reasons(reasons: list["Reason"]) -> None:
 
 
 def _neighbour(other: "Neighbour") -> str:
-    from kgseg.kg.evidence import figure
+    from kgseg.kg.explanation.evidence import figure
 
     shared = ""
     if other.overlap_area:

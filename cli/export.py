@@ -24,7 +24,7 @@ def export(
         for warning in export_run(folder, output):
             warn(warning)
     else:
-        from kgseg.kg.excerpt import export_neighbourhood
+        from kgseg.kg.explanation.excerpt import export_neighbourhood
 
         export_neighbourhood(open_run(folder), region, output, hops)
     err.print(f"Wrote {output}", soft_wrap=True)

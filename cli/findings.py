@@ -59,7 +59,7 @@ def print_warnings(run: "Run") -> None:
 
 
 def print_finding(run: "Run", finding: "Finding") -> None:
-    from kgseg.kg.evidence import summary_of
+    from kgseg.kg.explanation.evidence import summary_of
 
     place = f"  in {run.maps[run.scene.map_index[finding.region - 1]].name}" if run.is_folder else ""
     heading = f"r{finding.region}  {summary_of(run.scene, run.ontology, finding.region - 1)}{place}"

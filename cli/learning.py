@@ -14,7 +14,7 @@ from kgseg.cli.scores import print_evaluation, print_training
 from kgseg.ontology.errors import InputError
 
 if TYPE_CHECKING:
-    from kgseg.bridges.datasets import Source
+    from kgseg.bridges.learning.datasets import Source
 
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A folder that `kgseg train` wrote.")]
 DatasetFolder = Annotated[
@@ -65,7 +65,7 @@ def train(
     options["shapes"] = given.shapes_for(ontology, shapes)
     source = _source(dataset, image, labels, field, background, bands)
 
-    from kgseg.bridges.loop import Settings
+    from kgseg.bridges.learning.loop import Settings
     from kgseg.bridges.train import train
 
     training = train(
@@ -146,7 +146,7 @@ def _source(
     background: str | None,
     bands: str | None,
 ) -> "Source":
-    from kgseg.bridges.datasets import Source
+    from kgseg.bridges.learning.datasets import Source
 
     loose = loose or []
     # An option takes one value, so the rest of `--image a b c` arrives as arguments.

@@ -10,7 +10,7 @@ from kgseg.cli.project import defaults
 from kgseg.ontology.errors import InputError
 
 if TYPE_CHECKING:
-    from kgseg.bridges.layers import Layer
+    from kgseg.bridges.scenes.layers import Layer
 
 Shapes = Annotated[list[Path] | None, Option(help="A SHACL file; may be repeated.")]
 Dsm = Annotated[Path | None, Option(help="A surface model in metres (or a folder).")]
@@ -47,7 +47,7 @@ def rules(
 
 
 def _layer(text: str) -> "Layer":
-    from kgseg.bridges.layers import Layer
+    from kgseg.bridges.scenes.layers import Layer
 
     path, _, class_name = text.rpartition("=")
     if not path or not class_name:

@@ -32,9 +32,9 @@ def query(
 ) -> None:
     """Ask a run a SPARQL query, with GeoSPARQL's functions."""
     from kgseg.kg import sparql
-    from kgseg.kg.folders import retried
-    from kgseg.kg.named_queries import named_queries, summary_of
-    from kgseg.kg.sparql_results import numeric_variables, readable_rows, write_answer
+    from kgseg.kg.querying.named_queries import named_queries, summary_of
+    from kgseg.kg.querying.results import numeric_variables, readable_rows, write_answer
+    from kgseg.kg.storage.folders import retried
 
     folders = query_folders()
     if text is None:

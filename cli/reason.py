@@ -49,7 +49,7 @@ def reason(
 ) -> None:
     """Referee a map against the ontology and its shapes."""
     from kgseg.cli.project import defaults
-    from kgseg.kg.answers import reading_meanwhile
+    from kgseg.kg.reasoner.answers import reading_meanwhile
 
     project = defaults()
     if not (output := output or project.output):

@@ -13,7 +13,7 @@ from kgseg.cli.options import AsJson, LegendOption, OntologyOption, PixelSize
 from kgseg.kg.plurals import counted
 
 if TYPE_CHECKING:
-    from kgseg.bridges.repairer import Repair
+    from kgseg.bridges.mending.repairer import Repair
 
 _CHANGES_SHOWN = 5
 

@@ -7,7 +7,7 @@ from kgseg.cli.console import out, print_table
 
 if TYPE_CHECKING:
     from kgseg.bridges.evaluate import Evaluation
-    from kgseg.bridges.scores import Score
+    from kgseg.bridges.learning.scores import Score
     from kgseg.bridges.train import Training
 
 # A confusion matrix of more classes is wider than a terminal, and is left to --json.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from kgseg.kg.judge import Judge
+from kgseg.kg.reasoner.judge import Judge
 from kgseg.kg.shapes import load_shapes
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.coherence import Problem, logical_problems, profile_problems

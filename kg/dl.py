@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kgseg.kg.answers import recall_answers
-from kgseg.kg.formulas import symbols
-from kgseg.kg.judge import Hearing, Judge
-from kgseg.kg.refinement import mask_of
+from kgseg.kg.reasoner.answers import recall_answers
+from kgseg.kg.reasoner.formulas import symbols
+from kgseg.kg.reasoner.judge import Hearing, Judge
+from kgseg.kg.reasoner.refinement import mask_of
+from kgseg.kg.reasoner.truth import Truth
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Kind, Mask
-from kgseg.kg.truth import Truth
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.class_expressions import parse_class_expression
 from kgseg.ontology.errors import InputError

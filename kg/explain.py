@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kgseg.kg.alternatives import fitting_labels
-from kgseg.kg.answers import recall_answers
-from kgseg.kg.evidence import Evidence, partners, summary_of
-from kgseg.kg.findings import Breach
-from kgseg.kg.formulas import negation
-from kgseg.kg.ground import to_map
-from kgseg.kg.judge import Hearing, Judge
-from kgseg.kg.justifications import Reason, why_broken, why_member
+from kgseg.kg.explanation.alternatives import fitting_labels
+from kgseg.kg.explanation.evidence import Evidence, partners, summary_of
+from kgseg.kg.explanation.justifications import Reason, why_broken, why_member
+from kgseg.kg.geometry.ground import to_map
+from kgseg.kg.reasoner.answers import recall_answers
+from kgseg.kg.reasoner.findings import Breach
+from kgseg.kg.reasoner.formulas import negation
+from kgseg.kg.reasoner.judge import Hearing, Judge
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Kind
 from kgseg.kg.verdict import Finding

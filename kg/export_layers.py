@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from kgseg.kg import ground, qgis_styles
-from kgseg.kg.geojson import write_geojson
+from kgseg.kg import qgis_styles
+from kgseg.kg.geometry import ground
+from kgseg.kg.geometry.geojson import write_geojson
 from kgseg.kg.graph import CONTACT_VALUES, Graph, is_measured
 from kgseg.kg.scene import Array, Kind
 from kgseg.ontology import vocabulary as v

@@ -7,8 +7,8 @@ from urllib.parse import quote
 from pyoxigraph import RdfFormat, parse, serialize
 
 from kgseg.kg.graph import Graph
-from kgseg.kg.outputs import sha256, written_whole
 from kgseg.kg.run import Run, using_run
+from kgseg.kg.storage.outputs import sha256, written_whole
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.vocabulary import OWL, PREFIXES, RUN
 

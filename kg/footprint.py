@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import takewhile
 
-from kgseg.kg.sparql_tokens import Token, called
+from kgseg.kg.querying.tokens import Token, called
 from kgseg.kg.triples import TYPE
 from kgseg.ontology.vocabulary import GEO, PREFIXES, RDF
 

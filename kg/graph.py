@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from kgseg.kg.footprint import EVERYTHING, Footprint
-from kgseg.kg.geometries import Geometries, read_region_ids
+from kgseg.kg.geometry.geometries import Geometries, read_region_ids
 from kgseg.kg.grid import Grid
 from kgseg.kg.provenance import provenance_triples
-from kgseg.kg.relations import Relations, data_subproperties
+from kgseg.kg.reasoner.relations import Relations, data_subproperties
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array, Kind, Mask, Scene
 from kgseg.kg.triples import TYPE, literal, literals, row_nodes, row_of, statements, with_predicates

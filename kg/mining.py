@@ -7,7 +7,7 @@ from itertools import combinations
 
 import numpy as np
 
-from kgseg.kg.evidence import UNITS
+from kgseg.kg.explanation.evidence import UNITS
 from kgseg.kg.scene import Array, Mask, Scene
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.model import Expression

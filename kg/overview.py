@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from kgseg.kg.evidence import summary_of
+from kgseg.kg.explanation.evidence import summary_of
 from kgseg.kg.plurals import counted
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array

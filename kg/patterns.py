@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyoxigraph as ox
 
-from kgseg.kg.judge import Judge
+from kgseg.kg.reasoner.judge import Judge
 from kgseg.kg.scene import Array, Kind, Links, Scene
-from kgseg.kg.shape_rules import apply_rules
+from kgseg.kg.shacl.rules import apply_rules
 from kgseg.kg.shapes import load_shapes
 from kgseg.kg.triples import TYPE, description, literal, literals, row_nodes, row_of, statements
 from kgseg.ontology import naturalness as nat

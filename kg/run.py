@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kgseg.kg.archives import read_arrays
-from kgseg.kg.folders import MANIFEST, Result, Stamp, check_format, retried, stamp_of, unreplaced
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array, Links, Scene
+from kgseg.kg.storage.archives import read_arrays
+from kgseg.kg.storage.folders import MANIFEST, Result, Stamp, check_format, retried, stamp_of, unreplaced
 from kgseg.kg.verdict import Account, Explanation, Finding, Verdict
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.model import Axiom, Expression, Ontology

@@ -9,12 +9,12 @@ from pathlib import Path
 import shacl
 from pyoxigraph import NamedNode
 
-from kgseg.kg.known_terms import misspellings
-from kgseg.kg.shape_files import read_shapes
-from kgseg.kg.shape_graph import QUERIES, TARGETS, ShapeGraph, Statement, Term, queries, sh
-from kgseg.kg.shape_wording import Wording
-from kgseg.kg.sparql_syntax import CASTS, check_calls
-from kgseg.kg.sparql_tokens import called, tokenize
+from kgseg.kg.querying.known_terms import misspellings
+from kgseg.kg.querying.syntax import CASTS, check_calls
+from kgseg.kg.querying.tokens import called, tokenize
+from kgseg.kg.shacl.files import read_shapes
+from kgseg.kg.shacl.graph import QUERIES, TARGETS, ShapeGraph, Statement, Term, queries, sh
+from kgseg.kg.shacl.wording import Wording
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.model import Ontology
 from kgseg.ontology.vocabulary import OWL, PREFIXES, RDF, SH
@@ -157,7 +157,7 @@ def _check_functions(graph: ShapeGraph, files: dict[Term, str], ontology: Ontolo
     for node in graph.subjects(*QUERIES):
         tokens = tokenize(graph.text(node, *QUERIES), {})
         if not CASTS.issuperset(called(tokens)):
-            from kgseg.kg.geosparql import GeoFunctions
+            from kgseg.kg.querying.geosparql import GeoFunctions
 
             check_calls(tokens, [*declared, *GeoFunctions().functions], ontology, f"A query in {files[node]}")
 

@@ -10,18 +10,18 @@ import numpy as np
 from pyoxigraph import Literal, NamedNode, QueryBoolean, QuerySolutions, RdfFormat, Store
 
 from kgseg.kg.footprint import Footprint, query_footprint, sufficient_rows, uses_wkt_opaquely
-from kgseg.kg.geometries import DEFERRED_WKT, WKT_LITERAL
+from kgseg.kg.geometry.geometries import DEFERRED_WKT, WKT_LITERAL
 from kgseg.kg.graph import Graph
-from kgseg.kg.known_terms import misspellings, why_unmeasured, why_unrelated
-from kgseg.kg.named_queries import find_query
+from kgseg.kg.querying.arithmetic import with_safe_arithmetic
+from kgseg.kg.querying.known_terms import misspellings, why_unmeasured, why_unrelated
+from kgseg.kg.querying.named_queries import find_query
+from kgseg.kg.querying.syntax import CASTS, check_calls, check_syntax
+from kgseg.kg.querying.tokens import Token, called
 from kgseg.kg.run import Run, using_run
-from kgseg.kg.sparql_arithmetic import with_safe_arithmetic
-from kgseg.kg.sparql_syntax import CASTS, check_calls, check_syntax
-from kgseg.kg.sparql_tokens import Token, called
 from kgseg.ontology.vocabulary import CERTAINTY, PREFIXES, SUSPECT_REGION
 
 if TYPE_CHECKING:
-    from kgseg.kg.geosparql import GeoFunctions
+    from kgseg.kg.querying.geosparql import GeoFunctions
 
 Row: TypeAlias = tuple[Any, ...]
 
@@ -105,7 +105,7 @@ def _functions(tokens: list[Token], graph: Graph, source: str) -> "GeoFunctions 
     """The GeoSPARQL functions, if the query calls any. A call of anything unknown is an error."""
     if CASTS.issuperset(called(tokens)):
         return None
-    from kgseg.kg.geosparql import GeoFunctions
+    from kgseg.kg.querying.geosparql import GeoFunctions
 
     geo = GeoFunctions(graph.geometries)
     check_calls(tokens, [*geo.functions, *geo.aggregates], graph.ontology, source)

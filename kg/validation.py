@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgseg.kg.graph import Graph
-from kgseg.kg.known_terms import misspellings
+from kgseg.kg.querying.known_terms import misspellings
 from kgseg.kg.scene import Array, Kind
-from kgseg.kg.shape_accounts import account_for
-from kgseg.kg.shape_cases import Cases, distinct_cases
-from kgseg.kg.shape_engine import Result, check
-from kgseg.kg.shape_graph import Term, shape_footprint
-from kgseg.kg.shape_report import report_triples
-from kgseg.kg.shape_rules import apply_rules
+from kgseg.kg.shacl.accounts import account_for
+from kgseg.kg.shacl.cases import Cases, distinct_cases
+from kgseg.kg.shacl.engine import Result, check
+from kgseg.kg.shacl.graph import Term, shape_footprint
+from kgseg.kg.shacl.report import report_triples
+from kgseg.kg.shacl.rules import apply_rules
 from kgseg.kg.shapes import Shape, Shapes
 from kgseg.kg.triples import row_of
 from kgseg.kg.verdict import Account, Finding

@@ -3,10 +3,10 @@
 import numpy as np
 from gis_files import UTM
 
-from kgseg.bridges.maps import LabelMap
-from kgseg.bridges.regions import find_regions
+from kgseg.bridges.files.maps import LabelMap
+from kgseg.bridges.scenes.regions import find_regions
 from kgseg.kg.grid import Grid
-from kgseg.kg.judge import Judge
+from kgseg.kg.reasoner.judge import Judge
 from kgseg.ontology.loading import load_ontology
 from kgseg.ontology.vocabulary import OC
 

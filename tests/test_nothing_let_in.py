@@ -11,8 +11,8 @@ import pytest
 from gis_files import legend_of
 from village import village
 
-from kgseg.bridges.maps import LabelMap
-from kgseg.bridges.regions import find_regions
+from kgseg.bridges.files.maps import LabelMap
+from kgseg.bridges.scenes.regions import find_regions
 from kgseg.kg.grid import Grid
 from kgseg.kg.shapes import load_shapes
 from kgseg.kg.sparql import ask
@@ -130,7 +130,7 @@ def test_bad_data_can_be_refused_before_torch_is_imported():
 
 @pytest.mark.parametrize(("name", "limit"), [("MAX_MAP_REGIONS", 99), ("MAX_RUN_REGIONS", 199)])
 def test_too_many_regions_are_refused(monkeypatch, name, limit):
-    monkeypatch.setattr(f"kgseg.bridges.regions.{name}", limit)
+    monkeypatch.setattr(f"kgseg.bridges.scenes.regions.{name}", limit)
     board = LabelMap(Grid("board.tif", 10, 10), (np.indices((10, 10)).sum(axis=0) % 2).astype(np.int16))
     with pytest.raises(InputError, match=rf"board\.tif has 100 regions.* {limit} for"):
         find_regions([board, board], legend_of(0, 1).classes)

@@ -8,13 +8,13 @@ import numpy as np
 import pytest
 from projects import LAKESIDE, Project
 
-from kgseg.bridges import geotiffs
-from kgseg.bridges.rasters import write_raster
+from kgseg.bridges.files import geotiffs
+from kgseg.bridges.files.rasters import write_raster
 from kgseg.kg import sparql
 from kgseg.kg.exports import export_run
-from kgseg.kg.folders import ReplacedError
 from kgseg.kg.grid import Grid
 from kgseg.kg.run import open_run
+from kgseg.kg.storage.folders import ReplacedError
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.pellet import pellet
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from kgseg.bridges.maps import LabelMap
-from kgseg.bridges.regions import find_regions
+from kgseg.bridges.files.maps import LabelMap
+from kgseg.bridges.scenes.regions import find_regions
 from kgseg.kg.graph import Graph
 from kgseg.kg.grid import Grid
 from kgseg.kg.verdict import Explanation, Finding, Verdict

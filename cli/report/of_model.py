@@ -8,9 +8,9 @@ from typing import Any
 from PIL import Image
 
 from kgseg.bridges.model_knowledge import EXAMPLES, read_knowledge, reading_model
-from kgseg.bridges.themes import colored
-from kgseg.kg.archives import read_arrays
+from kgseg.bridges.views.themes import colored
 from kgseg.kg.colors import CHANNEL_KEYS, Key
+from kgseg.kg.storage.archives import read_arrays
 
 _CURVES = {"accuracy": "Accuracy, %", "mean_iou": "Mean IoU, %", "violations_per_1000": "Violations per 1,000 regions"}
 _LINES = {"validation": ("#1F5FBF", "o-"), "test": ("#D55E00", "s--")}

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from kgseg.bridges.chips import Illustrator
-from kgseg.bridges.sheet import Sheet
+from kgseg.bridges.views.chips import Illustrator
+from kgseg.bridges.views.sheet import Sheet
 from kgseg.kg.cne_table import REPORT
 from kgseg.kg.colors import class_colors
 from kgseg.kg.overview import checks, described, headline

@@ -12,8 +12,8 @@ from PIL import Image
 from kgseg.cli.report.of_model import model_facts
 from kgseg.cli.report.of_run import run_facts
 from kgseg.kg.colors import SEVERITY_COLORS
-from kgseg.kg.outputs import written_whole
 from kgseg.kg.run import using_run
+from kgseg.kg.storage.outputs import written_whole
 from kgseg.ontology.errors import InputError
 
 _JPEG_QUALITY = 85

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from kgseg.bridges.places import places, shapes_on_sheet
+from kgseg.bridges.views.places import places, shapes_on_sheet
 from kgseg.cli.viewer import tiles
 from kgseg.cli.viewer.live import Edition, LiveRun
 from kgseg.kg.colors import SEVERITY_COLORS

@@ -18,7 +18,7 @@ from kgseg.cli.viewer.guard import Guard
 from kgseg.cli.viewer.live import LiveRun
 from kgseg.cli.viewer.pool import Pool
 from kgseg.cli.viewer.tiles import tile
-from kgseg.kg.sparql_protocol import NotAcceptableError
+from kgseg.kg.querying.protocol import NotAcceptableError
 from kgseg.ontology.errors import InputError
 
 LOOPBACK = "127.0.0.1"

@@ -7,12 +7,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from kgseg.bridges.backdrop import Backdrop
-from kgseg.bridges.sheet import Sheet
-from kgseg.bridges.themes import themes
+from kgseg.bridges.views.backdrop import Backdrop
+from kgseg.bridges.views.sheet import Sheet
+from kgseg.bridges.views.themes import themes
 from kgseg.kg.finding_index import FindingIndex
-from kgseg.kg.folders import stamp_of
 from kgseg.kg.run import Run, open_run
+from kgseg.kg.storage.folders import stamp_of
 from kgseg.ontology.errors import InputError
 
 if TYPE_CHECKING:

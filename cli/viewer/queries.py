@@ -10,11 +10,11 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from kgseg.cli.viewer.live import LiveRun
-from kgseg.kg.evidence import summary_of
+from kgseg.kg.explanation.evidence import summary_of
 from kgseg.kg.graph import RESULT_PROPERTIES
-from kgseg.kg.named_queries import find_query, named_queries
-from kgseg.kg.named_queries import summary_of as purpose_of
-from kgseg.kg.sparql_protocol import GRAPH, service_description
+from kgseg.kg.querying.named_queries import find_query, named_queries
+from kgseg.kg.querying.named_queries import summary_of as purpose_of
+from kgseg.kg.querying.protocol import GRAPH, service_description
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.vocabulary import PREFIXES
 

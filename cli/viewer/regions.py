@@ -6,8 +6,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from kgseg.cli.viewer.live import Edition
-from kgseg.kg.evidence import UNITS, figure, summary_of
 from kgseg.kg.explain import row_of
+from kgseg.kg.explanation.evidence import UNITS, figure, summary_of
 
 # A lake may touch thousands of regions, and have a part in as many findings.
 _MOST_LISTED = 100

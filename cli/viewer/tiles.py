@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
-from kgseg.bridges.sheet import Sheet, View
+from kgseg.bridges.views.sheet import Sheet, View
 from kgseg.cli.viewer.live import Edition
 
 SIDE = 256

@@ -16,12 +16,12 @@ from typing import Any
 
 from pyoxigraph import NamedNode
 
-from kgseg.kg.folders import Stamp, retried, stamp_of
 from kgseg.kg.graph import Graph
+from kgseg.kg.querying.protocol import NotAcceptableError, serialized
+from kgseg.kg.querying.results import numeric_variables, readable_rows, write_answer
 from kgseg.kg.run import open_run
 from kgseg.kg.sparql import Answer, ask
-from kgseg.kg.sparql_protocol import NotAcceptableError, serialized
-from kgseg.kg.sparql_results import numeric_variables, readable_rows, write_answer
+from kgseg.kg.storage.folders import Stamp, retried, stamp_of
 from kgseg.kg.triples import row_of
 from kgseg.ontology.errors import InputError
 

@@ -2,8 +2,8 @@ import pytest
 from gis_files import write_bands
 from harbour import NORTH, URBAN, WEST, rows_of, write_map
 
-from kgseg.bridges import batches
 from kgseg.bridges.audit import audit
+from kgseg.bridges.files import batches
 from kgseg.ontology.errors import InputError
 
 DRY = "No car touches water"

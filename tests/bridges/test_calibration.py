@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from harbour import SIGNS, URBAN, rows_of, write_map, write_probabilities
 
-from kgseg.bridges import calibration
-from kgseg.bridges.calibration import Calibrator
+from kgseg.bridges.files.maps import read_map
+from kgseg.bridges.files.rasters import read_image, write_labels, write_raster
+from kgseg.bridges.files.tags import prediction_tags
 from kgseg.bridges.inspection import load_referee
-from kgseg.bridges.loop import Settings
-from kgseg.bridges.maps import read_map
+from kgseg.bridges.learning import calibration
+from kgseg.bridges.learning.calibration import Calibrator
+from kgseg.bridges.learning.loop import Settings
 from kgseg.bridges.predict import predict
-from kgseg.bridges.rasters import read_image, write_labels, write_raster
 from kgseg.bridges.reason import reason
 from kgseg.bridges.repair import repair
-from kgseg.bridges.tags import prediction_tags
 from kgseg.bridges.towns import generate_town
 from kgseg.bridges.train import train
 from kgseg.kg.ranking import chances, ranked

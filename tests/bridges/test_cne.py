@@ -20,13 +20,13 @@ from scipy.optimize import minimize
 from skimage.measure import label
 
 from kgseg.bridges.cne import Question, cne, cne_of_map
-from kgseg.bridges.cne_study import Sampling
-from kgseg.bridges.layers import Layer
-from kgseg.bridges.loop import Settings
+from kgseg.bridges.learning.loop import Settings
+from kgseg.bridges.learning.rounds import Rounds
 from kgseg.bridges.model import load_model
+from kgseg.bridges.naturalness.study import Sampling
 from kgseg.bridges.predict import read_input, uncertainty
 from kgseg.bridges.reason import reason
-from kgseg.bridges.rounds import Rounds
+from kgseg.bridges.scenes.layers import Layer
 from kgseg.bridges.train import train
 from kgseg.kg.sparql import query
 from kgseg.learners.registry import BUILT_IN

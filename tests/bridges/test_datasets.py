@@ -3,10 +3,10 @@ import pytest
 import rasterio
 from affine import Affine
 
-from kgseg.bridges import spool
-from kgseg.bridges.datasets import Source, read_dataset
-from kgseg.bridges.layouts import folder_pairs
-from kgseg.bridges.splits import draw_splits
+from kgseg.bridges.learning import spool
+from kgseg.bridges.learning.datasets import Source, read_dataset
+from kgseg.bridges.learning.layouts import folder_pairs
+from kgseg.bridges.learning.splits import draw_splits
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend
 

@@ -6,12 +6,12 @@ import shapely
 from gis_files import UTM, legend_of, ontology_of, write_vectors
 from pyproj import Geod
 
-from kgseg.bridges.layers import Layer, add_layers
-from kgseg.bridges.maps import LabelMap, read_map
-from kgseg.bridges.regions import find_regions
-from kgseg.kg import ground
+from kgseg.bridges.files.maps import LabelMap, read_map
+from kgseg.bridges.scenes.layers import Layer, add_layers
+from kgseg.bridges.scenes.regions import find_regions
+from kgseg.kg.geometry import ground
+from kgseg.kg.geometry.outlines import outlines
 from kgseg.kg.grid import Grid
-from kgseg.kg.outlines import outlines
 from kgseg.kg.scene import Kind
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError

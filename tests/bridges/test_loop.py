@@ -10,16 +10,17 @@ import rasterio
 import torch
 from typer.testing import CliRunner
 
-from kgseg.bridges import geotiffs, loop, mosaics
-from kgseg.bridges.datasets import Source, read_dataset
 from kgseg.bridges.demo import demo
 from kgseg.bridges.evaluate import evaluate
-from kgseg.bridges.loop import Settings
-from kgseg.bridges.maps import read_map
+from kgseg.bridges.files import geotiffs
+from kgseg.bridges.files.maps import read_map
+from kgseg.bridges.files.rasters import write_raster
+from kgseg.bridges.learning import loop, mosaics
+from kgseg.bridges.learning.datasets import Source, read_dataset
+from kgseg.bridges.learning.loop import Settings
+from kgseg.bridges.learning.rounds import Rounds
 from kgseg.bridges.model import load_model
 from kgseg.bridges.predict import predict, read_input, uncertainty
-from kgseg.bridges.rasters import write_raster
-from kgseg.bridges.rounds import Rounds
 from kgseg.bridges.towns import generate_town
 from kgseg.bridges.train import train
 from kgseg.cli.main import app

@@ -8,10 +8,10 @@ from gis_files import METRE, UTM, legend_of, write_bands, write_vectors
 from pyproj import Geod
 from scipy import ndimage
 
-from kgseg.bridges.maps import read_map, read_maps
-from kgseg.bridges.rasters import read_heights, read_image
-from kgseg.bridges.regions import find_regions
-from kgseg.kg import ground
+from kgseg.bridges.files.maps import read_map, read_maps
+from kgseg.bridges.files.rasters import read_heights, read_image
+from kgseg.bridges.scenes.regions import find_regions
+from kgseg.kg.geometry import ground
 from kgseg.kg.grid import Grid
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kgseg.bridges.mosaics import Mosaic
+from kgseg.bridges.learning.mosaics import Mosaic
 
 
 def blended(shape, block_at):

@@ -6,8 +6,8 @@ from affine import Affine
 from gis_files import METRE, UTM, legend_of, write_bands
 from pyproj import Transformer
 
-from kgseg.bridges.maps import read_map
-from kgseg.bridges.rasters import find_rasters, read_heights, read_image, write_labels, write_raster
+from kgseg.bridges.files.maps import read_map
+from kgseg.bridges.files.rasters import find_rasters, read_heights, read_image, write_labels, write_raster
 from kgseg.kg.grid import Grid
 from kgseg.ontology.errors import InputError
 

@@ -12,9 +12,9 @@ from gis_files import write_vectors
 from projects import ACCESS, DRY, DRY_NAME, LAKESIDE, NORTH, WEST, Project
 from rasterio.features import shapes
 
-from kgseg.bridges import observation
-from kgseg.bridges.layers import Layer
 from kgseg.bridges.reason import reason
+from kgseg.bridges.scenes import observation
+from kgseg.bridges.scenes.layers import Layer
 from kgseg.bridges.watch import outcomes
 from kgseg.kg.run import open_run
 from kgseg.kg.summary import failures

@@ -6,9 +6,9 @@ from pyproj import CRS, Geod, Transformer
 from rasterio.features import shapes
 from scipy import ndimage
 
-from kgseg.bridges import spans
-from kgseg.bridges.maps import LabelMap
-from kgseg.bridges.regions import find_regions
+from kgseg.bridges.files.maps import LabelMap
+from kgseg.bridges.scenes import spans
+from kgseg.bridges.scenes.regions import find_regions
 from kgseg.kg.grid import Grid
 from kgseg.ontology import vocabulary as v
 

@@ -9,11 +9,11 @@ from harbour import NORTH, TRANSFORM, URBAN, WEST, classes_of, drawing_of, rows_
 from projects import HEADER
 from skimage.measure import label
 
-from kgseg.bridges import batches
-from kgseg.bridges.layers import Layer
-from kgseg.bridges.rasters import read_image, write_raster
+from kgseg.bridges.files import batches
+from kgseg.bridges.files.rasters import read_image, write_raster
 from kgseg.bridges.reason import reason
 from kgseg.bridges.repair import repair
+from kgseg.bridges.scenes.layers import Layer
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.vocabulary import PREFIXES
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import ndimage
 
-from kgseg.bridges.schedule import Schedule, affordable_rounds
-from kgseg.bridges.scores import Scorer, matched_objects
+from kgseg.bridges.learning.schedule import Schedule, affordable_rounds
+from kgseg.bridges.learning.scores import Scorer, matched_objects
 
 MAPS = arrays(np.int16, (6, 7), elements=st.integers(-1, 2))
 

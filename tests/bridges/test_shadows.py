@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 import shapely
 
-from kgseg.bridges.channels import render_channels
-from kgseg.bridges.levels import above_ground
-from kgseg.bridges.maps import LabelMap
+from kgseg.bridges.feedback.channels import render_channels
+from kgseg.bridges.feedback.levels import above_ground
+from kgseg.bridges.feedback.shadows import add_shadows, locate_shadows
+from kgseg.bridges.files.maps import LabelMap
 from kgseg.bridges.referee import Referee
-from kgseg.bridges.shadows import add_shadows, locate_shadows
 from kgseg.bridges.towns import generate_town
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Kind

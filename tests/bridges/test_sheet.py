@@ -14,15 +14,15 @@ from hypothesis import strategies as st
 from projects import NORTH, WEST, Project
 from village import village
 
-from kgseg.bridges.backdrop import Backdrop, for_display
 from kgseg.bridges.cne import Question, cne
-from kgseg.bridges.cne_study import Sampling
-from kgseg.bridges.layers import Layer
-from kgseg.bridges.places import places
+from kgseg.bridges.naturalness.study import Sampling
 from kgseg.bridges.recorded_options import recall_options
 from kgseg.bridges.rerun import after_saves
-from kgseg.bridges.sheet import Sheet, View
-from kgseg.bridges.themes import themes
+from kgseg.bridges.scenes.layers import Layer
+from kgseg.bridges.views.backdrop import Backdrop, for_display
+from kgseg.bridges.views.places import places
+from kgseg.bridges.views.sheet import Sheet, View
+from kgseg.bridges.views.themes import themes
 from kgseg.cli.report.page import write_report
 from kgseg.kg.grid import Grid
 from kgseg.kg.run import Run, open_run

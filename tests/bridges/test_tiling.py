@@ -4,7 +4,7 @@ from gis_files import UTM
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgseg.bridges.tiling import Tiling
+from kgseg.bridges.naturalness.tiling import Tiling
 from kgseg.kg.grid import Grid
 
 

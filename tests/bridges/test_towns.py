@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from kgseg.bridges.maps import LabelMap
+from kgseg.bridges.files.maps import LabelMap
 from kgseg.bridges.referee import Referee
 from kgseg.bridges.town_plan import Cover
 from kgseg.bridges.towns import cast_shadows, generate_town

@@ -2,7 +2,7 @@ import pytest
 import shapely
 from gis_files import write_vectors
 
-from kgseg.bridges.vectors import read_features
+from kgseg.bridges.files.vectors import read_features
 from kgseg.ontology.errors import InputError
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from village import BASELINE, SWEREF, drawn
 
-from kgseg.bridges.rasters import write_raster
+from kgseg.bridges.files.rasters import write_raster
 from kgseg.bridges.reason import reason
 from kgseg.kg.grid import Grid
 from kgseg.kg.sparql import query

@@ -79,8 +79,8 @@ def test_a_report_replaces_no_other_kind_of_file(tmp_path):
 
 
 def test_a_models_report_has_its_scores_and_each_round_of_its_examples(tmp_path):
-    from kgseg.bridges.loop import Settings
-    from kgseg.bridges.rasters import write_raster
+    from kgseg.bridges.files.rasters import write_raster
+    from kgseg.bridges.learning.loop import Settings
     from kgseg.bridges.towns import generate_town
     from kgseg.bridges.train import train
 

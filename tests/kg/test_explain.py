@@ -9,9 +9,9 @@ from owlapi import inspect
 from projects import ACCESS, DRY, DRY_NAME, LAKESIDE, Project
 
 from kgseg.kg.dl import dl_query
-from kgseg.kg.edits import relabelled
-from kgseg.kg.excerpt import export_neighbourhood
 from kgseg.kg.explain import explain
+from kgseg.kg.explanation.excerpt import export_neighbourhood
+from kgseg.kg.mending.edits import relabelled
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
 

@@ -10,8 +10,8 @@ import shapely
 from village import drawn, village
 
 from kgseg.kg.exports import export_graph
-from kgseg.kg.outputs import written_whole
 from kgseg.kg.scene import Kind
+from kgseg.kg.storage.outputs import written_whole
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.vocabulary import OC, RUN, SHADOW
 

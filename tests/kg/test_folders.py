@@ -5,8 +5,8 @@ from itertools import count
 
 import pytest
 
-from kgseg.kg import folders
-from kgseg.kg.folders import check_format, claimed, replacing
+from kgseg.kg.storage import folders
+from kgseg.kg.storage.folders import check_format, claimed, replacing
 from kgseg.ontology.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork")

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from pyproj import Geod, Transformer
 from village import SWEREF, village
 
+from kgseg.kg.querying.results import readable_rows
 from kgseg.kg.sparql import ask
-from kgseg.kg.sparql_results import readable_rows
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.vocabulary import PREFIXES
 

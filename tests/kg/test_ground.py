@@ -3,7 +3,7 @@ import pytest
 import shapely
 from pyproj import Geod
 
-from kgseg.kg import ground
+from kgseg.kg.geometry import ground
 from kgseg.kg.grid import Grid
 from kgseg.ontology.errors import InputError
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgseg.kg.labelling import Conflict, cheapest_labels
+from kgseg.kg.mending.labelling import Conflict, cheapest_labels
 
 REGIONS, CLASSES = 4, 3
 choices = st.tuples(st.integers(0, REGIONS - 1), st.integers(0, CLASSES - 1))

@@ -8,9 +8,9 @@ import shapely
 from drawn_scenes import Judged, drawn, judged, site
 from gis_files import write_vectors
 
-from kgseg.bridges.layers import Layer, add_layers
-from kgseg.bridges.shadows import add_shadows
-from kgseg.kg.judge import Judge
+from kgseg.bridges.feedback.shadows import add_shadows
+from kgseg.bridges.scenes.layers import Layer, add_layers
+from kgseg.kg.reasoner.judge import Judge
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
 

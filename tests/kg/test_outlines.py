@@ -5,8 +5,8 @@ from affine import Affine
 from rasterio.features import shapes
 from skimage.measure import label
 
+from kgseg.kg.geometry.outlines import outlines
 from kgseg.kg.grid import Grid
-from kgseg.kg.outlines import outlines
 
 TRANSFORMS = [(1, 0, 0, 0, 1, 0), (0.5, 0, 670_000, 0, -0.5, 6_585_000), (3, 4, 10, 4, -3, 20)]
 

@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 from village import SITE, village
 
 from kgseg.kg.footprint import EVERYTHING, query_footprint, uses_wkt_opaquely
-from kgseg.kg.named_queries import find_query, named_queries, summary_of
+from kgseg.kg.querying.named_queries import find_query, named_queries, summary_of
+from kgseg.kg.querying.results import readable_rows, write_answer
+from kgseg.kg.querying.tokens import tokenize
 from kgseg.kg.sparql import ask
-from kgseg.kg.sparql_results import readable_rows, write_answer
-from kgseg.kg.sparql_tokens import tokenize
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.vocabulary import PREFIXES, RUN, XSD
 

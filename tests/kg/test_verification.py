@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from drawn_scenes import drawn, site
 
-from kgseg.kg.judge import Judge
-from kgseg.kg.observer import Observer
-from kgseg.kg.truth import Truth
-from kgseg.kg.verification import verify
+from kgseg.kg.reasoner.judge import Judge
+from kgseg.kg.reasoner.observer import Observer
+from kgseg.kg.reasoner.truth import Truth
+from kgseg.kg.reasoner.verification import verify
 
 AXIOMS = "Class: House SubClassOf: not (geo:rcc8ec some oc:WaterArea), oc:hasArea some xsd:decimal[< 2]"
 DRAWING = "........ .H~.HH.. ........ .H...... ........"

@@ -42,7 +42,7 @@ def own_axioms(ontology):
 
 def test_all_six_syntaxes_give_identical_findings(tmp_path, monkeypatch):
     # The second look at undecided regions has a time limit, and so could differ on a busy machine.
-    monkeypatch.setattr("kgseg.kg.case_splits.MAX_NEIGHBOURHOODS", 0)
+    monkeypatch.setattr("kgseg.kg.reasoner.case_splits.MAX_NEIGHBOURHOODS", 0)
     files = {syntax: tmp_path / f"{syntax}.owl" for syntax in SYNTAXES}
     convert_all(EVERY_KIND, files)
     with files["manchester"].open("a", encoding="utf-8") as file:

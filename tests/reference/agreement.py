@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from kgseg.bridges.maps import LabelMap
-from kgseg.bridges.regions import find_regions
-from kgseg.kg.dead_rules import why_dead
+from kgseg.bridges.files.maps import LabelMap
+from kgseg.bridges.scenes.regions import find_regions
 from kgseg.kg.grid import Grid
-from kgseg.kg.judge import Judge
-from kgseg.kg.verification import verify
+from kgseg.kg.reasoner.dead_rules import why_dead
+from kgseg.kg.reasoner.judge import Judge
+from kgseg.kg.reasoner.verification import verify
 from kgseg.ontology.errors import InputError, ReasonerError
 from kgseg.ontology.loading import load_ontology
 from kgseg.ontology.pellet import pellet

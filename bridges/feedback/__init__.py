@@ -1,0 +1,1 @@
+"""From a verdict to shadows, heights and input channels. Start at `channels`."""

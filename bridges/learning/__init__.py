@@ -1,0 +1,1 @@
+"""Data sets, and the loop of network and referee. Start at `loop`."""

@@ -1,0 +1,168 @@
+"""The referee loop: train, referee the predictions, and train on with the verdicts as input channels."""
+
+from __future__ import annotations
+
+import copy
+import math
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from kgseg.bridges.feedback.channels import CHANNEL_NAMES
+from kgseg.bridges.learning.calibration import Calibrator
+from kgseg.bridges.learning.checkpoint import Checkpoint
+from kgseg.bridges.learning.datasets import Dataset, Sample
+from kgseg.bridges.learning.examples import ExampleScorer
+from kgseg.bridges.learning.rounds import Rounds, spooled
+from kgseg.bridges.learning.schedule import Schedule, affordable_rounds
+from kgseg.bridges.learning.scores import Score
+from kgseg.bridges.model import Model, as_bad_input
+from kgseg.learners.recipe import DEFAULT_LEARNER, Budget, Fit, Recipe
+from kgseg.ontology.errors import InputError
+
+if TYPE_CHECKING:
+    from kgseg.learners.network import Segmenter
+
+# A round that adds less validation accuracy than this is the last.
+CONVERGED = 0.001
+MOST_ROUNDS = 6
+# Later rounds go on from trained weights, so an annealed learning rate restarts at this share of its peak.
+RESTART = 0.5
+# How much is predicted beforehand to time the network.
+TRIAL_PIXELS = 2**20
+
+
+@dataclass(frozen=True)
+class Settings:
+    """With no `rounds`, the loop runs until validation accuracy converges."""
+
+    learner: str = DEFAULT_LEARNER
+    rounds: int | None = None
+    # Wall clock for everything, the test included; and optimiser steps for each round.
+    minutes: float | None = None
+    steps: int | None = None
+    seed: int = 0
+    # None leaves it to the learner's recipe.
+    class_weights: bool | None = None
+    pretrained: bool = True
+    channels: tuple[str, ...] = CHANNEL_NAMES
+
+    def __post_init__(self) -> None:
+        for name in ("rounds", "minutes", "steps"):
+            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
+                raise InputError(f"--{name} is {value}. Give a number above 0.")
+        if not 0 <= self.seed < 2**63:
+            raise InputError(f"--seed is {self.seed}. Give a whole number from 0 to 2**63 - 1.")
+
+
+@dataclass(frozen=True)
+class Round:
+    number: int
+    steps: int
+    stopped_early: bool
+    # The share of the training tiles that had the referee's channels; the others had zeros.
+    refereed: float
+    validation: Score
+
+
+class Loop:
+    """Adds a network to the model for each round."""
+
+    def __init__(
+        self,
+        model: Model,
+        dataset: Dataset,
+        recipe: Recipe,
+        settings: Settings,
+        started: float,
+        checkpoint: Checkpoint,
+        tell: Callable[[str], None],
+    ) -> None:
+        self.model, self.recipe, self.settings, self.checkpoint, self.tell = model, recipe, settings, checkpoint, tell
+        self.rounds = Rounds(model)
+        self.training, self.validation = list(dataset.splits["train"]), dataset.splits["val"]
+        random.Random(settings.seed).shuffle(self.training)
+        seconds = 60 * (settings.minutes or math.inf)
+        planned = settings.rounds or (affordable_rounds(seconds) if settings.minutes else MOST_ROUNDS)
+        self.schedule = Schedule(started, seconds, planned, _pixels(self.validation), _pixels(dataset.splits["test"]))
+        self.seconds_per_pixel = 0.0
+        # Each round's regions on the validation tiles, with their truth.
+        self.calibrators: list[Calibrator] = []
+
+    def run(self, network: Segmenter) -> list[Round]:
+        self._rehearse(network)
+        history: list[Round] = []
+        for number in range(1, self.schedule.rounds + 1):
+            if history:
+                self._referee_training(network)
+                network = copy.deepcopy(network)
+            if result := self.checkpoint.restore(number, network):
+                self.tell(f"Round {number} is taken over from the interrupted run")
+            else:
+                result = self._fit(network, number)
+                self.checkpoint.save(number, network, result)
+            self.model.networks.append(network)
+            refereed = sum(sample.tile.channels is not None for sample in self.training) / len(self.training)
+            history.append(
+                Round(number, result.steps, result.stopped_early, refereed, score := self._validate(network))
+            )
+            self.tell(f"Round {number}: {result.steps:,} steps, validation accuracy {score.accuracy:.1%}")
+            gain = score.accuracy - history[-2].validation.accuracy if number > 1 else math.inf
+            if self.settings.rounds is None and gain < CONVERGED:
+                if gain < 0 and number > 2:
+                    self.tell(f"Round {number} did worse than the one before, and is left out")
+                    del history[-1], self.model.networks[-1]
+                break
+        return history
+
+    def _rehearse(self, network: Segmenter) -> None:
+        """Start the referee, so that a bad shape is refused before training; and time the network."""
+        _ = self.rounds.referee
+        if self.settings.minutes:
+            trial = self.validation[: max(TRIAL_PIXELS // _pixels(self.validation[:1]), 1)]
+            for samples in (trial[:1], trial):  # The first call also sets the kernels up.
+                started = time.monotonic()
+                list(self.rounds.predict(network, samples))
+            # The referee has not been timed yet; it is taken to be as slow as the network.
+            self.seconds_per_pixel = 2 * (time.monotonic() - started) / _pixels(trial)
+
+    def _fit(self, network: Segmenter, number: int) -> Fit:
+        from kgseg.learners.training import fit
+
+        recipe, settings, classes = self.recipe, self.settings, len(self.model.legend.classes)
+        if number > 1 and recipe.anneal:
+            recipe = replace(recipe, learning_rate=RESTART * recipe.learning_rate)
+        steps = settings.steps or (math.inf if settings.minutes else recipe.steps(_pixels(self.training)))
+        budget = Budget(steps, self.schedule.training_seconds(number, self.seconds_per_pixel))
+        training, validation = ([sample.tile for sample in part] for part in (self.training, self.validation))
+        encoding, seed = self.model.inputs.encoding, settings.seed + number
+        title, keeper = f"Round {number}", self.checkpoint.keeper(number)
+        if keeper.latest:
+            self.tell(f"{title} goes on from step {keeper.latest.numbers['steps']:,} of the interrupted run")
+        with as_bad_input():
+            return fit(network, training, validation, encoding, classes, recipe, budget, seed, title, keeper)
+
+    def _validate(self, network: Segmenter) -> Score:
+        started = time.monotonic()
+        self.calibrators.append(Calibrator())
+        scorer = ExampleScorer(self.model.legend.names, self.calibrators[-1], self.validation)
+        score, self.validation = self.rounds.score(network, self.validation, scorer)
+        self.model.examples.update(scorer.examples(len(self.model.networks), self.validation, self.settings.channels))
+        self.seconds_per_pixel = (time.monotonic() - started) / _pixels(self.validation)
+        return score
+
+    def _referee_training(self, network: Segmenter) -> None:
+        """Renew the channels of as many training tiles as the schedule has time for."""
+        started, allowed = time.monotonic(), self.schedule.review_seconds
+        in_time = takewhile(lambda _: time.monotonic() - started < allowed, self.training)
+        reviewed = spooled(self.rounds.review(network, in_time))
+        self.training = reviewed + [sample.with_channels(None) for sample in self.training[len(reviewed) :]]
+        if _pixels(reviewed) > _pixels(self.validation):
+            self.seconds_per_pixel = (time.monotonic() - started) / _pixels(reviewed)
+
+
+def _pixels(samples: Sequence[Sample]) -> int:
+    return sum(sample.grid.height * sample.grid.width for sample in samples)

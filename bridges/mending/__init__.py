@@ -1,0 +1,1 @@
+"""The search behind `repair`, on pixels. Start at `repairer`."""

@@ -1,0 +1,1 @@
+"""From maps and layers to a scene. Start at `regions`."""

@@ -1,0 +1,1 @@
+"""Outlines, metres on the ground, and the geometry behind GeoSPARQL."""

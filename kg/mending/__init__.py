@@ -1,0 +1,1 @@
+"""The search for labels that obey the rules, on columns alone."""

@@ -1,0 +1,1 @@
+"""Pellet's verdict on regions, by abstraction refinement. Start at `judge`."""

@@ -1,0 +1,1 @@
+"""The machinery behind `shapes` and `validation`."""
