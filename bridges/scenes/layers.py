@@ -36,8 +36,13 @@ def add_layers(
     layers: Sequence[Layer],
     ontology: Ontology,
     min_overlap: float = 0.0,
+    *,
+    may_miss: bool = False,
 ) -> Scene:
-    """The scene with a row for each feature on the maps, in the first map's coordinates, and its RCC8 links."""
+    """The scene with a row for each feature on the maps, in the first map's coordinates, and its RCC8 links.
+
+    With `may_miss` the maps are a few of many, and a layer need have no feature on them.
+    """
     if not layers:
         return scene
     if len(grids) > 1 and not all(map(is_placed, grids)):
@@ -49,6 +54,8 @@ def add_layers(
     first_row, placed = len(scene), []
     for layer, class_iri in zip(layers, classes, strict=True):
         features, is_cut = _on_the_maps(read_vectors(layer.path), footprints, grids)
+        if not (may_miss or len(is_cut)):
+            raise no_overlap(features.path, grids[0])
         placed.append([features.placed(grid).geometries for grid in grids])
         values = field_columns(features, ontology, scene.values) | measure(placed[-1][0], grids[0])
         values |= {v.IS_CUT: is_cut, v.IS_PATCH_CUT: is_cut, v.FEATURE_ID: features.ids.astype(str)}
@@ -110,8 +117,6 @@ def _on_the_maps(
         geometries = in_pixels(features.placed(grid).geometries, grid)
         seen |= shapely.intersects(footprint, geometries)
         whole |= shapely.contains_properly(footprint, geometries)
-    if not seen.any():
-        raise no_overlap(features.path, grids[0])
     fields = {name: values[seen] for name, values in features.fields.items()}
     return replace(features, geometries=features.geometries[seen], fields=fields, ids=features.ids[seen]), ~whole[seen]
 
