@@ -1,0 +1,36 @@
+"""The rasters of a run folder, read whole or a window at a time."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kgseg.kg.raster import LazyRaster
+from kgseg.kg.scene import Array
+from kgseg.ontology.errors import InputError
+
+
+def stored_band(path: Path) -> LazyRaster:
+    """The first band of a raster that kgseg wrote. The file is opened anew for each window."""
+
+    def read(rows: slice, columns: slice) -> Array:
+        with _opened(path) as source:
+            return np.asarray(source.read(1, window=((rows.start, rows.stop), (columns.start, columns.stop))))
+
+    with _opened(path) as source:
+        return LazyRaster(source.shape, read)
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    import rasterio
+
+    warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
+    try:
+        with rasterio.open(path) as source:
+            yield source
+    except rasterio.errors.RasterioIOError:
+        raise InputError(f"{path} is missing or damaged, and geometry comes from it. Run kgseg reason again.") from None
