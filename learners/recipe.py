@@ -1,7 +1,9 @@
 """How a network is trained, and for how long."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 DEFAULT_LEARNER = "fast"
 WARM_UP = 0.04
@@ -31,6 +33,8 @@ class Recipe:
     class_weights: bool = False
     # The weight of a soft Dice term, which makes small classes count.
     overlap_loss: float = 0.5
+    # Another term of the loss, as a function of a batch's logits.
+    penalty: Callable[[Any], Any] | None = None
     # Stop after so many validations without a better accuracy.
     patience: int = 5
 

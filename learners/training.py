@@ -168,7 +168,8 @@ class _Lesson(LightningModule):
 
     def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
         inputs, labels = batch
-        return segmentation_loss(self.network(inputs), labels, self.weights, self.recipe.overlap_loss)
+        loss = segmentation_loss(logits := self.network(inputs), labels, self.weights, self.recipe.overlap_loss)
+        return loss + self.recipe.penalty(logits) if self.recipe.penalty else loss
 
     def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
         self.steps += 1
