@@ -57,6 +57,8 @@ class Sample:
     digest: str = ""
     # How many bands the files had before some were chosen.
     file_bands: int = 0
+    # A surface model on the same grid, which reaches the network only through the referee.
+    heights: Array | None = None
 
     def with_channels(self, channels: Array | None) -> "Sample":
         return replace(self, tile=replace(self.tile, channels=channels))
