@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kgseg.bridges.scenes.spans import Pieces
+from kgseg.kg.components import first_connected
 from kgseg.kg.geometry.ground import Scale
 from kgseg.kg.scene import Array, Mask
 
@@ -45,21 +46,6 @@ def find_contacts(pieces: Pieces, scale: Scale) -> Contacts:
     return Contacts(
         region[first], region[second], lengths, encloses, perimeter[is_region].astype(float), is_cut[is_region]
     )
-
-
-def first_connected(count: int, source: Array, target: Array) -> Array:
-    """For each of `count` nodes, the lowest node that these undirected edges connect it to.
-
-    scipy's connected_components would take longer to import than a large map takes to measure.
-    """
-    root = np.arange(count)
-    while (apart := source != target).any():
-        source, target = source[apart], target[apart]
-        np.minimum.at(root, np.maximum(source, target), np.minimum(source, target).astype(root.dtype))
-        while ((higher := root[root]) != root).any():
-            root = higher
-        source, target = root[source], root[target]
-    return root
 
 
 def _survey(strip: Array, top: int, scale: Scale) -> tuple[Array, Array, Array]:

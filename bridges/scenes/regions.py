@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from kgseg.bridges.files.maps import LabelMap
-from kgseg.bridges.scenes.contacts import Contacts, find_contacts, first_connected
+from kgseg.bridges.scenes.contacts import Contacts, find_contacts
 from kgseg.bridges.scenes.rectangles import rectangle_sides
 from kgseg.bridges.scenes.spans import Spans, cut_up
+from kgseg.kg.components import first_connected
 from kgseg.kg.geometry.ground import Scale, scale_of
 from kgseg.kg.scene import Array, Kind, Links, Scene, stack_columns, stack_links
 from kgseg.ontology import vocabulary as v

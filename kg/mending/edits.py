@@ -3,9 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from kgseg.kg.components import first_connected
 from kgseg.kg.scene import Array, Kind, Links, Mask, Scene, stack_links
 from kgseg.ontology import vocabulary as v
 
@@ -59,8 +58,9 @@ def relabelled(scene: Scene, rows: Array, labels: Array) -> tuple[Scene, Array]:
     is_changed = label != scene.label
     length = contacts.values.get(v.SHARED_LENGTH, np.full(len(is_alike), np.nan))
     joins = is_alike & (length != 0) & (is_changed[contacts.source] | is_changed[contacts.target])
-    new, patch = _components(len(scene), contacts, joins), _components(len(scene), contacts, is_alike)
-    first, is_merged = np.unique(new, return_index=True)[1], np.bincount(new) > 1
+    whole, patch = (first_connected(len(scene), contacts.source[x], contacts.target[x]) for x in (joins, is_alike))
+    first, new = np.unique(whole, return_inverse=True)
+    is_merged = np.bincount(new) > 1
 
     merged = _rows(replace(scene, label=label), first)
     values = {name: np.where(is_merged, np.nan, x) if x.dtype.kind == "f" else x for name, x in merged.values.items()}
@@ -99,11 +99,6 @@ def _rows(scene: Scene, rows: Array) -> Scene:
 
 def _kept(links: Links, kept: Array) -> Links:
     return Links(links.source[kept], links.target[kept], {name: x[kept] for name, x in links.values.items()})
-
-
-def _components(size: int, links: Links, chosen: Mask) -> Array:
-    graph = coo_array((np.ones(chosen.sum(), bool), (links.source[chosen], links.target[chosen])), (size, size))
-    return np.asarray(connected_components(graph, directed=False)[1])
 
 
 def _merged(links: Links, relation: str) -> Links:

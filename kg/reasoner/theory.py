@@ -7,6 +7,9 @@ from enum import IntEnum
 from functools import cached_property
 from itertools import combinations
 
+import numpy as np
+
+from kgseg.kg.components import first_connected
 from kgseg.kg.reasoner.formulas import Formula, implication, negation, occurrences, substituted, symbols
 from kgseg.kg.reasoner.restrictions import Count, Imposed, Symbols
 from kgseg.kg.reasoner.rules import Purpose, Rule, RuleBook
@@ -152,7 +155,7 @@ class Theory:
     def _grouped(self, label: int) -> list[Group]:
         pieces = list(self._pieces(label))
         groups: dict[int, Group] = defaultdict(Group)
-        for key, (formula, piece) in zip(_components([symbols(f) for f, _ in pieces]), pieces, strict=True):
+        for key, (formula, piece) in zip(_sharing_symbols([formula for formula, _ in pieces]), pieces, strict=True):
             group = groups[key]
             group.clauses += piece.clauses
             group.taxonomy += piece.taxonomy
@@ -196,17 +199,8 @@ class Theory:
         return Stage.CONSTRAINTS
 
 
-def _components(symbol_lists: list[list[str]]) -> list[int]:
-    """For each list, a number that it shares with every list that it is joined to by common symbols."""
-    parent = list(range(len(symbol_lists)))
+def _sharing_symbols(formulas: list[Formula]) -> list[int]:
+    """For each formula, the first one that it is joined to by way of common symbols."""
     first_user: dict[str, int] = {}
-
-    def root(index: int) -> int:
-        while parent[index] != index:
-            index = parent[index]
-        return index
-
-    for index, names in enumerate(symbol_lists):
-        for name in names:
-            parent[root(index)] = root(first_user.setdefault(name, index))
-    return [root(index) for index in range(len(parent))]
+    uses = [(at, first_user.setdefault(name, at)) for at, formula in enumerate(formulas) for name in symbols(formula)]
+    return list(first_connected(len(formulas), *np.array(uses, int).reshape(-1, 2).T).tolist())
