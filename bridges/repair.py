@@ -12,11 +12,13 @@ from kgseg.bridges.files.paths import split_layer
 from kgseg.bridges.files.rasters import write_labels
 from kgseg.bridges.files.tags import MODEL_TAG, REPAIR_TAG, read_tags
 from kgseg.bridges.inspection import Inspector, load_referee
-from kgseg.bridges.mending.repairer import Change, Repair, Repairer
+from kgseg.bridges.mending.drafts import Change
+from kgseg.bridges.mending.repairer import Repair, Repairer
 from kgseg.bridges.scenes.layers import Layer
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend
 
+# Overruling this many pixels of this probability casts doubt on the rule.
 _LARGE, _SURE = 100, 0.9
 CHANGES = "changes.csv"
 CHANGES_HEADER = tuple(field.name for field in fields(Change))
@@ -66,16 +68,13 @@ def write_changes(path: Path, result: Repair) -> None:
     write_table(path, CHANGES_HEADER, map(astuple, result.changes))
 
 
-def _doubts(result: Repair) -> list[str]:
+def _doubts(result: Repair) -> Iterator[str]:
     """What suggests that a rule is at fault rather than the map."""
-    sure = [change for change in result.changes if change.pixels >= _LARGE and (change.old_probability or 0) >= _SURE]
-    left = sum(count for (_, severity), count in result.after.items() if severity == "violation")
-    return [
-        f"'{rule}' overruled large regions that the network was sure of ({count:,}). Test it with `kgseg audit`."
-        for rule, count in Counter(c.rule for c in sure if c.pixels == c.region_pixels).most_common()
-    ] + [f"No labelling was found without the violations that are left ({left:,}). `kgseg reason` lists them."] * bool(
-        left
-    )
+    whole = (change for change in result.changes if change.pixels == change.region_pixels >= _LARGE)
+    for rule, count in Counter(change.rule for change in whole if (change.old_probability or 0) >= _SURE).most_common():
+        yield f"'{rule}' overruled large regions that the network was sure of ({count:,}). Test it with `kgseg audit`."
+    if left := result.violations[1]:
+        yield f"No labelling was found without the violations that are left ({left:,}). `kgseg reason` lists them."
 
 
 def _targets(map_path: Path, output: Path, field: str | None) -> dict[Path, Path]:

@@ -45,7 +45,7 @@ def suggest(
     min_support: int = MIN_SUPPORT,
     min_confidence: float = EXPECTED["violation"],
 ) -> Suggestions:
-    """Mine a mask, a folder of masks, or the training split of a data set."""
+    """Mine a mask, a folder of masks, or the training split of a data set. With nothing new, no file is written."""
     masks, output = Path(masks), Path(output)
     if not (min_support >= 1 and 0.5 < min_confidence <= 1):
         raise InputError("Give a --min-support of 1 or more, and a --min-confidence above 0.5 and up to 1.")
@@ -70,10 +70,11 @@ def suggest(
         warnings.append(f"Nothing holds on {min_support} or more uncut regions. Add masks, or lower --min-support.")
     warnings += [f"The masks say '{s.label}', which {knowledge.source} rules out. Try `audit`." for s in contradicted]
 
-    comment = (
-        f"Mined from {len(scene):,} regions of {masks.resolve().name}. Delete the axioms that hold only by chance."
-    )
-    warnings += write_suggestions(output, new, knowledge, comment)
+    # An empty file would only stand in the way of a second try.
+    if new:
+        source = f"{len(scene):,} regions of {masks.resolve().name}"
+        comment = f"Mined from {source}. Delete the axioms that hold only by chance."
+        warnings += write_suggestions(output, new, knowledge, comment)
     return Suggestions(len(files), len(scene), new, known, contradicted, warnings)
 
 
@@ -94,7 +95,7 @@ def _sorted_out(mined: list[Suggestion], axioms: list[Expression]) -> list[list[
         for demand in (suggestion.demand, ("ObjectComplementOf", suggestion.demand))
     ]
     answers = pellet().are_satisfiable(axioms, concepts)
-    groups: list[list[Suggestion]] = [[], [], []]
+    new, known, contradicted = list[Suggestion](), list[Suggestion](), list[Suggestion]()
     for suggestion, can_hold, can_fail in zip(mined, answers[::2], answers[1::2], strict=True):
-        groups[2 if not can_hold else 0 if can_fail else 1].append(suggestion)
-    return groups
+        (contradicted if not can_hold else new if can_fail else known).append(suggestion)
+    return [new, known, contradicted]

@@ -13,6 +13,7 @@ from kgseg.kg.plurals import counted
 
 if TYPE_CHECKING:
     from kgseg.bridges.audit import Audit
+    from kgseg.bridges.suggest import Suggestions
 
 Masks = Annotated[Path, Argument(metavar="MASKS", help="A true map, a folder of them, or a data set.")]
 _VERDICTS = {"labels": "labels are probably wrong", "rule": "rule is probably wrong", "usual": "holds as a rule"}
@@ -74,15 +75,21 @@ def suggest(
     if as_json:
         print_json(asdict(result))
     else:
-        counts = f"{counted(result.maps, 'map')}, {counted(result.regions, 'region')}"
-        out.print(f"{counts}: {counted(len(result.new), 'suggestion')}\n", style="bold", soft_wrap=True)
-        rows = [(s.label, s.kind, s.support, _percent(s.confidence)) for s in result.new]
-        print_table(("Axiom", "Kind", "Support", "Confidence"), rows, ("Support", "Confidence"))
-        if result.known:
-            out.print(f"\nThe ontology already says: {'; '.join(s.label for s in result.known)}.", soft_wrap=True)
-        out.print(f"\nReview {output} in Protégé, or try it: kgseg reason MAP --ontology {output}", soft_wrap=True)
+        _print_suggestions(result, output)
     for warning in result.warnings:
         warn(warning)
+
+
+def _print_suggestions(result: "Suggestions", output: Path) -> None:
+    counts = f"{counted(result.maps, 'map')}, {counted(result.regions, 'region')}"
+    out.print(f"{counts}: {counted(len(result.new), 'suggestion')}", style="bold", soft_wrap=True)
+    if rows := [(s.label, s.kind, s.support, _percent(s.confidence)) for s in result.new]:
+        out.print()
+        print_table(("Axiom", "Kind", "Support", "Confidence"), rows, ("Support", "Confidence"))
+    if result.known:
+        out.print(f"\nThe ontology already says: {'; '.join(s.label for s in result.known)}.", soft_wrap=True)
+    next_step = f"Review {output} in Protégé, or try it: kgseg reason MAP --ontology {output}"
+    out.print(f"\n{next_step}" if result.new else f"\n{output} was not written.", soft_wrap=True)
 
 
 def _print_audit(result: "Audit", examples: int) -> None:

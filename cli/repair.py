@@ -11,11 +11,13 @@ from kgseg.cli import map_options as given
 from kgseg.cli.console import out, print_json, print_table, warn
 from kgseg.cli.options import AsJson, LegendOption, OntologyOption, PixelSize
 from kgseg.kg.plurals import counted
+from kgseg.ontology.vocabulary import SEVERITIES
 
 if TYPE_CHECKING:
     from kgseg.bridges.mending.repairer import Repair
 
 _CHANGES_SHOWN = 5
+_COLUMNS = ("Rule", "Severity", "Before", "After")
 
 
 class Warnings(StrEnum):
@@ -62,35 +64,34 @@ def repair(
         warn(warning)
 
 
+def _rules(result: "Repair") -> list[tuple[str, str, int, int]]:
+    """Each rule that was or is broken, with its severity and both counts: the worst first, then the commonest."""
+    rows = [(*key, result.before[key], result.after[key]) for key, _ in (result.before + result.after).most_common()]
+    return sorted(rows, key=lambda row: SEVERITIES.index(row[1]))
+
+
 def _facts(result: "Repair") -> dict[str, Any]:
-    rules = [
-        {"rule": key[0], "severity": key[1], "before": result.before[key], "after": result.after[key]}
-        for key, _ in (result.before + result.after).most_common()
-    ]
-    violations = {when: sum(r[when] for r in rules if r["severity"] == "violation") for when in ("before", "after")}  # type: ignore[misc]
     return {
         "maps": result.maps,
         "regions": result.regions,
-        "violations": violations,
-        "rules": rules,
+        "violations": dict(zip(("before", "after"), result.violations, strict=True)),
+        "rules": [dict(zip(map(str.lower, _COLUMNS), row, strict=True)) for row in _rules(result)],
         "changes": list(map(asdict, result.changes)),
         "warnings": result.warnings,
     }
 
 
 def _print_repair(result: "Repair") -> None:
-    facts, pixels = _facts(result), sum(change.pixels for change in result.changes)
+    (before, after), pixels = result.violations, sum(change.pixels for change in result.changes)
     out.print(
         f"{counted(result.regions, 'region')}: {counted(len(result.changes), 'change')} to {counted(pixels, 'pixel')}; "
-        f"{counted(facts['violations']['before'], 'violation')} before, {facts['violations']['after']:,} after",
+        f"{counted(before, 'violation')} before, {after:,} after",
         style="bold",
         soft_wrap=True,
     )
-    if facts["rules"]:
+    if rules := _rules(result):
         out.print()
-        print_table(
-            ("Rule", "Severity", "Before", "After"), [[*r.values()] for r in facts["rules"]], ("Before", "After")
-        )
+        print_table(_COLUMNS, rules, ("Before", "After"))
     for change in sorted(result.changes, key=lambda change: -change.pixels)[:_CHANGES_SHOWN]:
         part = f" of {change.region_pixels:,}" * (change.pixels < change.region_pixels)
         place = f"  in {change.file}" * (result.maps > 1)

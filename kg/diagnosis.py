@@ -53,11 +53,11 @@ def diagnose(
     tolerated = round((1 - expected) * decided, 6)
     large = Counter(example.file for example in examples if example.smallest_party > SPECK)
     specks = len(examples) - large.total()
-    of_specks = f"{specks:,} of {len(examples):,} involve a speck of at most {SPECK} pixels"
+    of_specks = f"a speck of at most {SPECK} pixels has a part in {specks:,} of {len(examples):,}"
     if len(examples) <= tolerated and severity != "violation" and specks < large.total():
         return Fault.USUAL, "a rule of this severity is meant to have exceptions"
     if len(examples) <= tolerated:
-        return Fault.LABELS, "exceptions are rare" + f", and {of_specks}" * bool(specks)
+        return Fault.LABELS, of_specks if specks >= large.total() else "exceptions are rare"
     if large.total() <= tolerated:
         return Fault.LABELS, of_specks
     file, count = large.most_common(1)[0]

@@ -30,7 +30,7 @@ def audited(folder, drawings, **options):
     [
         ([car_park(10, 0)] * 6, "holds", ""),
         ([car_park(10, 0)] * 5 + [car_park(9, 1)], "labels", "rare"),
-        ([car_park(8, 2, width=1)] * 6, "labels", "12 of 12 involve a speck"),
+        ([car_park(8, 2, width=1)] * 6, "labels", "a part in 12 of 12"),
         ([car_park(10, 0)] * 5 + [car_park(0, 10)], "labels", "10 of 10 are in masks/5.tif"),
         ([car_park(8, 2)] * 6, "rule", "in 6 of 6 maps"),
         ([car_park(9, 1)], "unclear", "1 of 10"),

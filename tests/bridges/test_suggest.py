@@ -115,3 +115,8 @@ def test_a_data_set_is_mined_on_its_training_masks_in_pixels_if_it_has_no_scale(
     assert {rule.fault for rule in audit(tmp_path / "set", **town | {"ontology": tmp_path / "out.ttl"}).rules} == {
         "holds"
     }
+
+
+def test_with_nothing_to_suggest_no_file_blocks_a_second_try(tmp_path, town):
+    assert suggest(tmp_path / "masks", tmp_path / "out.ttl", min_support=100, **town).new == []
+    assert suggest(tmp_path / "masks", tmp_path / "out.ttl", **town).new != []
