@@ -4,20 +4,23 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from kgseg.bridges.feedback.cne_channels import CNE_CHANNEL_NAMES, read_naturalness
 from kgseg.bridges.learning.checkpoint import Checkpoint
 from kgseg.bridges.learning.datasets import Dataset, Source, read_dataset
+from kgseg.bridges.learning.launcher import train_on_devices
 from kgseg.bridges.learning.loop import Loop, Round, Settings
 from kgseg.bridges.learning.scores import Score
 from kgseg.bridges.model import Inputs, Model, as_bad_input, save_model
 from kgseg.bridges.reason import with_matching_builtins
 from kgseg.kg.storage.folders import claimed
+from kgseg.learners import ranks
 from kgseg.learners.recipe import Recipe
 from kgseg.learners.tiles import Scaling, class_counts
 from kgseg.ontology.errors import InputError
@@ -53,6 +56,7 @@ def train(
     pixel_size: float | None = None,
     settings: Settings | None = None,
     naturalness: Path | None = None,
+    devices: int = 1,
     started: float | None = None,
     tell: Callable[[str], None] = lambda news: None,
     warn: Callable[[str], None] = lambda warning: None,
@@ -60,10 +64,13 @@ def train(
     """Train a model and write its folder. `started` is the `time.monotonic()` from which the minutes count.
 
     `naturalness` is a run of `cne`, and adds the naturalness and uncertainty channels.
+    With several `devices`, each gets a process of its own, which runs this function as one rank.
     """
     started, settings, output = started or time.monotonic(), settings or Settings(), Path(output)
     source = source if isinstance(source, Source) else Source(Path(source))
-    with claimed(output, "model"):
+    if devices != 1:
+        return cast(Training, train_on_devices(**locals()))
+    with claimed(output, "model") if ranks.IS_FIRST else nullcontext():
         ontology, legend = with_matching_builtins(ontology, legend)
         knowledge = load_ontology(ontology)
         knowledge = replace(knowledge, shapes=(*knowledge.shapes, *map(str, shapes)))
@@ -98,8 +105,9 @@ def train(
             warnings.append(f"--minutes {settings.minutes:g} was too short to read, train on and score this much data.")
             warn(warnings[-1])
         training = Training(dataset.method, tiles, rounds, test, seconds, loop.rounds.referee_seconds, warnings)
-        save_model(model, output, asdict(training))
-        checkpoint.remove()
+        if ranks.IS_FIRST:
+            save_model(model, output, asdict(training))
+            checkpoint.remove()
     return training
 
 
@@ -110,9 +118,11 @@ def _first_network(
     # These take seconds to import, and bad data is to be refused sooner.
     import torch
 
+    from kgseg.learners.hardware import best_device
     from kgseg.learners.registry import find_learner
 
     with as_bad_input():
+        best_device()  # It refuses more ranks than there are GPUs.
         learner = find_learner(settings.learner)
         torch.manual_seed(settings.seed)
         try:

@@ -57,6 +57,7 @@ def train(
     naturalness: Annotated[
         Path | None, Option(metavar="RUN", help="A run of `kgseg cne`: adds the naturalness and uncertainty channels.")
     ] = None,
+    devices: Annotated[int, Option(metavar="N", help="GPUs to train on; with none, processes.")] = 1,
     as_json: AsJson = False,
 ) -> None:
     """Train a segmenter in rounds, each on the referee's verdicts on the one before."""
@@ -74,6 +75,7 @@ def train(
         **options,
         settings=Settings(learner, rounds, minutes, steps, seed, class_weights, pretrained),
         naturalness=naturalness,
+        devices=devices,
         started=started,
         tell=err.print,
         warn=warn,

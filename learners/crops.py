@@ -1,29 +1,41 @@
 """An endless, seeded stream of training batches."""
 
+import os
+import shutil
+import sys
 from collections.abc import Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
+from kgseg.learners import ranks
 from kgseg.learners.recipe import Recipe
 from kgseg.learners.tiles import UNLABELLED, Array, Encoding, Tile, Window, class_counts, round_up
 
 # The share of crops that are placed on a class drawn evenly, however rare it is.
 BALANCED_SHARE = 0.25
 JITTER = 0.15
+# For each GPU: the most processes that cut its crops, and how many batches each keeps ready.
+WORKERS, READY = 4, 2
+
+Batch: TypeAlias = tuple[Tensor, Tensor]
 
 
-class Crops:
+class Crops(IterableDataset[Batch]):
     def __init__(self, tiles: Sequence[Tile], encoding: Encoding, classes: int, recipe: Recipe, seed: int) -> None:
         self.tiles, self.encoding, self.recipe = tiles, encoding, recipe
         self.counts = np.array([class_counts(tile.labels, classes) for tile in tiles])
         if not self.counts.any():
             raise ValueError("No training pixel has a label.")
         self.side = min(recipe.crop, round_up(max(max(tile.shape) for tile in tiles)))
-        self.random = np.random.default_rng(seed)
+        self.seed, self.random = seed, np.random.default_rng(seed)
 
-    def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
+    def __iter__(self) -> Iterator[Batch]:
+        if worker := get_worker_info():
+            self.random = np.random.default_rng([self.seed, worker.id])
         areas = self.counts.sum(axis=1)
         # Shuffled passes, in which a tile appears as often as its labelled area warrants.
         visits = areas / np.median(areas[areas > 0])
@@ -68,3 +80,28 @@ class Crops:
             inputs, labels = inputs[..., ::-1], labels[..., ::-1]
         turns = int(self.random.integers(4))
         return np.rot90(inputs, turns, (1, 2)), np.rot90(labels, turns)
+
+
+def loader(crops: Crops, device: torch.device) -> DataLoader[Batch]:
+    """For a GPU, workers cut the crops ahead of time, and they wait in pinned memory to be copied while it computes."""
+    workers = 0 if device.type == "cpu" else affordable_workers(crops)
+    return DataLoader(
+        crops,
+        batch_size=None,
+        num_workers=workers,
+        pin_memory=device.type == "cuda",
+        prefetch_factor=READY if workers else None,
+        multiprocessing_context="fork" if workers else None,
+        # Or it would draw from the generator that dropout uses.
+        generator=torch.Generator(),
+    )
+
+
+def affordable_workers(crops: Crops) -> int:
+    """As many as there are spare cores, and room for in shared memory, which is small in a container."""
+    if sys.platform != "linux":  # Without a safe fork, each would need its own copy of the tiles.
+        return 0
+    planes = len(crops.tiles[0].pixels) + crops.encoding.extra_channels
+    batch_bytes = crops.recipe.batch * crops.side**2 * (4 * planes + 8)
+    room = shutil.disk_usage("/dev/shm").free // (2 * READY * batch_bytes)
+    return min(WORKERS, max(len(os.sched_getaffinity(0)) // ranks.COUNT - 1, 0), room // ranks.COUNT)

@@ -6,11 +6,20 @@ from contextlib import contextmanager
 import torch
 from torch import nn
 
+from kgseg.learners import ranks
+
 
 def best_device() -> torch.device:
+    """This rank's GPU, else Apple's, which there is one of, else the processor."""
     if torch.cuda.is_available():
-        return torch.device("cuda")
-    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+        if (count := torch.cuda.device_count()) < ranks.COUNT:
+            raise ValueError(f"--devices is {ranks.COUNT}, but CUDA sees {count}. Give no more than that.")
+        return torch.device("cuda", ranks.RANK)
+    if torch.backends.mps.is_available():
+        if ranks.COUNT > 1:
+            raise ValueError(f"--devices is {ranks.COUNT}, but this machine has one GPU. Leave the option out.")
+        return torch.device("mps")
+    return torch.device("cpu")
 
 
 def half_precision(device: torch.device) -> torch.dtype | None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kgseg.learners import ranks
 from kgseg.learners.tiles import UNLABELLED, Array
 
 
@@ -15,6 +16,10 @@ class Confusion:
         known = (truth != UNLABELLED) & (predicted != UNLABELLED)
         cells = truth[known].astype(np.intp) * len(self.matrix) + predicted[known]
         self.matrix += np.bincount(cells, minlength=self.matrix.size).reshape(self.matrix.shape)
+
+    def pool(self) -> None:
+        """Add the other ranks' counts."""
+        self.matrix = np.sum(ranks.gathered(self.matrix), axis=0)
 
     @property
     def accuracy(self) -> float:

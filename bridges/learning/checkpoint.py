@@ -19,15 +19,20 @@ from kgseg.bridges.learning.datasets import Dataset
 from kgseg.bridges.model import Model, as_safetensors
 from kgseg.kg.storage.folders import beside
 from kgseg.kg.storage.outputs import written_whole
+from kgseg.learners import ranks
 from kgseg.learners.recipe import Fit
 from kgseg.learners.snapshots import Keeper, Snapshot
+from kgseg.ontology.errors import InputError
 
 if TYPE_CHECKING:
     from kgseg.learners.network import Segmenter
 
 
 class Checkpoint:
-    """A round is taken over only by a training with the same data, knowledge and settings."""
+    """A round is taken over only by a training with the same data, knowledge and settings.
+
+    All ranks read it, and the first writes it.
+    """
 
     def __init__(self, output: Path, model: Model, dataset: Dataset, settings: dict[str, Any]) -> None:
         self.folder = beside(output, "checkpoint")
@@ -38,14 +43,17 @@ class Checkpoint:
         for sample in dataset.splits["train"] + dataset.splits["val"]:
             key.update(np.ascontiguousarray(sample.tile.labels).data)
         self.key = key.hexdigest()[:16]
+        if len(set(ranks.gathered(self.key))) > 1:
+            raise InputError("The devices did not all read the same data, ontology and learner. Train again.")
 
     def keeper(self, number: int) -> Keeper:
         """For the snapshots within a round."""
-        return Keeper(partial(self._write, f"{number}-unfinished"), self._read(f"{number}-unfinished"))
+        return Keeper(partial(self._write, _unfinished(number)), self._read(_unfinished(number)))
 
     def save(self, number: int, network: Segmenter, result: Fit) -> None:
         self._write(str(number), Snapshot(network.state_dict(), asdict(result)))
-        self._path(f"{number}-unfinished").unlink(missing_ok=True)
+        if ranks.IS_FIRST:
+            self._path(_unfinished(number)).unlink(missing_ok=True)
 
     def restore(self, number: int, network: Segmenter) -> Fit | None:
         """Load that round's weights into the network, if an earlier attempt finished it."""
@@ -58,8 +66,9 @@ class Checkpoint:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _write(self, name: str, snapshot: Snapshot) -> None:
-        with written_whole(self._path(name)) as path:
-            path.write_bytes(as_safetensors(snapshot.tensors, {"numbers": json.dumps(snapshot.numbers)}))
+        if ranks.IS_FIRST:
+            with written_whole(self._path(name)) as path:
+                path.write_bytes(as_safetensors(snapshot.tensors, {"numbers": json.dumps(snapshot.numbers)}))
 
     def _read(self, name: str) -> Snapshot | None:
         """A damaged file is as good as none: its part of the training is done again."""
@@ -70,3 +79,8 @@ class Checkpoint:
 
     def _path(self, name: str) -> Path:
         return self.folder / f"{self.key}-{name}.safetensors"
+
+
+def _unfinished(number: int) -> str:
+    """Steps on another number of devices are of another size, so only finished rounds carry over."""
+    return f"{number}-unfinished-on-{ranks.COUNT}"

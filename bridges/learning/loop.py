@@ -16,10 +16,12 @@ from kgseg.bridges.learning.calibration import Calibrator
 from kgseg.bridges.learning.checkpoint import Checkpoint
 from kgseg.bridges.learning.datasets import Dataset, Sample
 from kgseg.bridges.learning.examples import ExampleScorer
-from kgseg.bridges.learning.rounds import Rounds, spooled
+from kgseg.bridges.learning.pooling import pool_channels
+from kgseg.bridges.learning.rounds import Rounds
 from kgseg.bridges.learning.schedule import Schedule, affordable_rounds
 from kgseg.bridges.learning.scores import Score
 from kgseg.bridges.model import Model, as_bad_input
+from kgseg.learners import ranks
 from kgseg.learners.recipe import DEFAULT_LEARNER, Budget, Fit, Recipe
 from kgseg.ontology.errors import InputError
 
@@ -127,7 +129,7 @@ class Loop:
                 started = time.monotonic()
                 list(self.rounds.predict(network, samples))
             # The referee has not been timed yet; it is taken to be as slow as the network.
-            self.seconds_per_pixel = 2 * (time.monotonic() - started) / _pixels(trial)
+            self.seconds_per_pixel = 2 * (time.monotonic() - started) / _pixels(trial) / ranks.COUNT
 
     def _fit(self, network: Segmenter, number: int) -> Fit:
         from kgseg.learners.training import fit
@@ -135,7 +137,9 @@ class Loop:
         recipe, settings, classes = self.recipe, self.settings, len(self.model.legend.classes)
         if number > 1 and recipe.anneal:
             recipe = replace(recipe, learning_rate=RESTART * recipe.learning_rate)
-        steps = settings.steps or (math.inf if settings.minutes else recipe.steps(_pixels(self.training)))
+        steps = settings.steps or (
+            math.inf if settings.minutes else recipe.steps(_pixels(self.training) // ranks.COUNT)
+        )
         budget = Budget(steps, self.schedule.training_seconds(number, self.seconds_per_pixel))
         training, validation = ([sample.tile for sample in part] for part in (self.training, self.validation))
         encoding, seed = self.model.inputs.encoding, settings.seed + number
@@ -148,18 +152,19 @@ class Loop:
     def _validate(self, network: Segmenter) -> Score:
         started = time.monotonic()
         self.calibrators.append(Calibrator())
-        scorer = ExampleScorer(self.model.legend.names, self.calibrators[-1], self.validation)
+        scorer = ExampleScorer(self.model.legend.names, self.calibrators[-1], ranks.share(self.validation))
         score, self.validation = self.rounds.score(network, self.validation, scorer)
-        self.model.examples.update(scorer.examples(len(self.model.networks), self.validation, self.settings.channels))
+        own = ranks.share(self.validation)
+        self.model.examples.update(scorer.examples(len(self.model.networks), own, self.settings.channels))
         self.seconds_per_pixel = (time.monotonic() - started) / _pixels(self.validation)
         return score
 
     def _referee_training(self, network: Segmenter) -> None:
         """Renew the channels of as many training tiles as the schedule has time for."""
         started, allowed = time.monotonic(), self.schedule.review_seconds
-        in_time = takewhile(lambda _: time.monotonic() - started < allowed, self.training)
-        reviewed = spooled(self.rounds.review(network, in_time))
-        self.training = reviewed + [sample.with_channels(None) for sample in self.training[len(reviewed) :]]
+        in_time = takewhile(lambda _: time.monotonic() - started < allowed, ranks.share(self.training))
+        self.training = pool_channels(self.training, self.rounds.review(network, in_time))
+        reviewed = [sample for sample in self.training if sample.tile.channels is not None]
         if _pixels(reviewed) > _pixels(self.validation):
             self.seconds_per_pixel = (time.monotonic() - started) / _pixels(reviewed)
 

@@ -14,11 +14,12 @@ from kgseg.bridges.feedback.channels import CHANNEL_NAMES
 from kgseg.bridges.feedback.cne_channels import CNE_CHANNEL_NAMES, render_cne_channels
 from kgseg.bridges.files.maps import LabelMap
 from kgseg.bridges.learning.datasets import Sample
+from kgseg.bridges.learning.pooling import pool_channels, pool_scores
 from kgseg.bridges.learning.scores import Score, Scorer
-from kgseg.bridges.learning.spool import Spool
 from kgseg.bridges.model import Model, as_bad_input
 from kgseg.bridges.referee import Referee
 from kgseg.kg.scene import Array
+from kgseg.learners import ranks
 from kgseg.learners.progress import progress_bar
 from kgseg.learners.tiles import UNLABELLED, Tile, most_probable
 from kgseg.ontology.errors import InputError
@@ -84,10 +85,11 @@ class Rounds:
         return samples
 
     def score(
-        self, network: Segmenter, samples: Iterable[Sample], scorer: Scorer | None = None
+        self, network: Segmenter, samples: Sequence[Sample], scorer: Scorer | None = None
     ) -> tuple[Score, list[Sample]]:
         scorer = scorer or Scorer(self.model.legend.names)
-        reviewed = spooled(self.review(network, samples, scorer))
+        reviewed = pool_channels(samples, self.review(network, ranks.share(samples), scorer))
+        pool_scores(scorer)
         return scorer.score(), reviewed
 
     def score_all(self, samples: Sequence[Sample]) -> list[Score]:
@@ -128,9 +130,3 @@ class Rounds:
         with as_bad_input():
             ((_, deviation),) = predict_uncertainty(network, [tile], inputs.encoding, inputs.window)
         return np.concatenate([channels, render_cne_channels(prediction.labels, deviation, inputs.naturalness)])
-
-
-def spooled(samples: Iterable[Sample]) -> list[Sample]:
-    """All the samples, with their channels on disk where memory would not do."""
-    spool = Spool()
-    return [s if s.tile.channels is None else s.with_channels(spool.keep(s.tile.channels)) for s in samples]
