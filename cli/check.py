@@ -21,9 +21,6 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Find syntax errors, inconsistency, unsatisfiable classes, profile violations and misspelt terms."""
-    from kgseg.ontology.pellet import pellet
-
-    pellet().start()
     from kgseg.cli.project import defaults
     from kgseg.kg.check import check as check_ontology
     from kgseg.kg.check import is_shapes_file

@@ -25,9 +25,6 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Tell why a region breaks its rules, who is to blame, and what was inferred of it."""
-    from kgseg.ontology.pellet import pellet
-
-    pellet().start()
     from kgseg.kg.explain import explain as explain_region
     from kgseg.kg.run import open_run
 
@@ -44,9 +41,6 @@ def dl(
     as_json: AsJson = False,
 ) -> None:
     """List the instances, subclasses and superclasses of a class expression."""
-    from kgseg.ontology.pellet import pellet
-
-    pellet().start()
     from kgseg.kg.dl import dl_query
     from kgseg.kg.explanation.evidence import summary_of
     from kgseg.kg.run import open_run

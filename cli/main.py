@@ -52,7 +52,15 @@ for command in (
     app.command()(command)
 
 
+_WAITING_FOR_JAVA = ("reason", "explain", "dl", "check", "audit", "suggest", "repair")
+
+
 def main() -> None:
+    # Java takes longest to be ready, so it starts before the arguments are parsed.
+    if len(sys.argv) > 1 and sys.argv[1] in _WAITING_FOR_JAVA and "--help" not in sys.argv:
+        from kgseg.ontology.pellet import pellet
+
+        pellet().start()
     # Piped output is a file like kgseg's others, whatever the locale; on Windows that would lack most letters.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

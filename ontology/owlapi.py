@@ -4,9 +4,9 @@ import re
 from functools import cache, lru_cache
 from typing import Any
 
-from jpype import JClass
+from jpype import JClass, JException
 
-from kgseg.ontology.conflicts import minimal_conflict
+from kgseg.ontology.conflicts import traced_conflict
 
 _java: Any = cache(JClass)
 _OWLAPI = "org.semanticweb.owlapi."
@@ -22,6 +22,11 @@ _CANARY_AXIOM = (
     f"ObjectAllValuesFrom(<{_CANARY}-p> ObjectComplementOf(<{_CANARY}-a>))))"
 )
 _MISSED_CANARY = "it missed a clash that was planted to test it"
+
+
+def warm_up() -> None:
+    """Have Java load the classes that every kind of question needs, which takes longer than most answers."""
+    justify([], [f"ClassAssertion(<{_CANARY}> <{_CANARY}-x>)"], None)
 
 
 def read(syntax: str, text: str) -> dict[str, Any]:
@@ -70,10 +75,8 @@ def is_consistent(axioms: list[str]) -> bool:
 
 def is_consistent_within(axioms: list[str], seconds: float) -> bool | None:
     """None if Pellet runs out of time."""
-    reasoner = _pellet(_ontology((*axioms, _CANARY_AXIOM)))
-    reasoner.getKB().timers.createTimer("complete").setTimeout(round(seconds * 1000))
     try:
-        return _is_consistent(reasoner)
+        return _is_consistent(_pellet(_ontology((*axioms, _CANARY_AXIOM)), seconds))
     except _java(_OWLAPI + "reasoner.TimeOutException"):
         return None
 
@@ -99,7 +102,7 @@ def classify(axioms: list[str], classes: list[str], with_disjoint: bool) -> dict
 def are_satisfiable(axioms: list[str], concepts: list[str]) -> list[bool]:
     reasoner = _reasoner(tuple(axioms))
     _is_consistent(reasoner)
-    parsed = [_axiom(f"SubClassOf({concept} <{_CANARY}>)").getSubClass() for concept in concepts]
+    parsed = [axiom.getSubClass() for axiom in _axioms([f"SubClassOf({concept} <{_CANARY}>)" for concept in concepts])]
     # Pellet calls a concept unsatisfiable if it has not met every term in it.
     if any(
         not reasoner.getRootOntology().containsEntityInSignature(e) and not e.isBuiltIn()
@@ -110,15 +113,30 @@ def are_satisfiable(axioms: list[str], concepts: list[str]) -> list[bool]:
     return [bool(reasoner.isSatisfiable(concept)) for concept in parsed]
 
 
-def justify(given: list[str], doubted: list[str]) -> list[int]:
-    """The positions of a minimal set of doubted axioms that is inconsistent together with the given ones."""
-    fixed, candidates = [_axiom(text) for text in (*given, _CANARY_AXIOM)], [_axiom(text) for text in doubted]
+def justify(given: list[str], doubted: list[str], seconds: float | None) -> list[int] | None:
+    """The positions of a minimal set of doubted axioms that is inconsistent together with the given ones.
 
-    def clashes(chosen: list[int]) -> bool:
+    None if all of them together are consistent, or if Pellet takes more than `seconds` over some of them.
+    """
+    fixed, candidates = _axioms([*given, _CANARY_AXIOM]), _axioms(doubted)
+    positions = {axiom: position for position, axiom in reversed(list(enumerate(candidates)))}
+
+    def trace(chosen: list[int]) -> set[int] | None:
         axioms = _java("java.util.HashSet")(_java("java.util.Arrays").asList(fixed + [candidates[i] for i in chosen]))
-        return not _is_consistent(_pellet(_manager().createOntology(axioms)))
+        reasoner = _pellet(_manager().createOntology(axioms), seconds)
+        reasoner.getKB().setDoExplanation(True)
+        if _is_consistent(reasoner):
+            return None
+        return {positions[axiom] for axiom in _used_axioms(reasoner) if axiom in positions}.intersection(chosen)
 
-    return minimal_conflict(range(len(doubted)), clashes)
+    options = _java("org.mindswap.pellet.PelletOptions")
+    options.USE_TRACING = True
+    try:
+        return traced_conflict(len(doubted), trace)
+    except _java(_OWLAPI + "reasoner.TimeOutException"):
+        return None
+    finally:
+        options.USE_TRACING = False
 
 
 def are_types_satisfiable(concepts: list[str]) -> list[bool]:
@@ -165,9 +183,21 @@ def _ontology(axioms: list[str] | tuple[str, ...]) -> Any:
     return _parsed("functional", "Ontology(<urn:kgseg:question>\n" + "\n".join(axioms) + "\n)")[0]
 
 
-@lru_cache(maxsize=20_000)
-def _axiom(text: str) -> Any:
-    return _ontology([text]).getAxioms().iterator().next()
+def _axioms(texts: list[str]) -> list[Any]:
+    """The axioms in their order, which an ontology would lose."""
+    reader = _java("java.io.StringReader")("\n".join(texts))
+    parser = _java("org.coode.owlapi.functionalparser.OWLFunctionalSyntaxParser")(reader)
+    parser.setUp(_manager().createOntology(), _java(_OWLAPI + "model.OWLOntologyLoaderConfiguration")())
+    return [parser.Axiom() for _ in texts]
+
+
+def _used_axioms(reasoner: Any) -> list[Any]:
+    """What Pellet says that a clash came from. It cannot turn every term of its own back into an axiom."""
+    convert = _java("com.clarkparsia.pellet.owlapiv3.AxiomConverter")(reasoner).convert
+    try:
+        return [convert(term) for term in reasoner.getKB().getExplanationSet().toArray()]
+    except JException:
+        return []
 
 
 @lru_cache(maxsize=2)
@@ -175,10 +205,13 @@ def _reasoner(axioms: tuple[str, ...]) -> Any:
     return _pellet(_ontology((*axioms, _CANARY_AXIOM)))
 
 
-def _pellet(ontology: Any) -> Any:
+def _pellet(ontology: Any, seconds: float | None = None) -> Any:
     _java("org.mindswap.pellet.PelletOptions").IGNORE_UNSUPPORTED_AXIOMS = False
     mode = _java(_OWLAPI + "reasoner.BufferingMode").BUFFERING
-    return _java("com.clarkparsia.pellet.owlapiv3.PelletReasoner")(ontology, mode)
+    reasoner = _java("com.clarkparsia.pellet.owlapiv3.PelletReasoner")(ontology, mode)
+    if seconds:
+        reasoner.getKB().timers.createTimer("complete").setTimeout(round(seconds * 1000))
+    return reasoner
 
 
 def _is_consistent(reasoner: Any) -> bool:

@@ -78,9 +78,11 @@ class Pellet:
     def are_satisfiable(self, axioms: Iterable[Expression], concepts: Iterable[Expression]) -> list[bool]:
         return list(self.ask("are_satisfiable", _texts(axioms), [write(concept) for concept in concepts]))
 
-    def justify(self, doubted: Sequence[Expression], given: Iterable[Expression] = ()) -> list[int]:
-        """Which of the doubted axioms make a minimal clash with the given ones. All of them together must clash."""
-        return list(self.ask("justify", _texts(given), [write(axiom) for axiom in doubted]))
+    def justify(
+        self, doubted: Sequence[Expression], given: Iterable[Expression] = (), seconds: float | None = None
+    ) -> list[int]:
+        """Which doubted axioms make a minimal clash with the given ones: none if there is none, or time runs out."""
+        return list(self.ask("justify", _texts(given), [write(axiom) for axiom in doubted], seconds) or ())
 
     def are_types_satisfiable(self, terms: Sequence[str]) -> list[bool]:
         keys = [self._key(term) for term in terms]

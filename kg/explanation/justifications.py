@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 from kgseg.kg.reasoner.findings import Breach
 from kgseg.kg.reasoner.judge import Hearing
-from kgseg.kg.reasoner.neighbourhoods import TooHardError, is_consistent
 from kgseg.kg.reasoner.rules import Rule
 from kgseg.kg.reasoner.verification import SECONDS_PER_ABOX
 from kgseg.kg.triples import iri_of
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.manchester import render
 from kgseg.ontology.model import Expression
-from kgseg.ontology.pellet import pellet
+from kgseg.ontology.pellet import RefusalError, pellet
 
 
 @dataclass(frozen=True)
@@ -52,11 +51,9 @@ def _justification(hearing: Hearing, row: int, rules: list[Rule], supposed: list
     # Axioms that someone wrote come first, and so are preferred to what the legend implies.
     axioms = sorted(aboxes.terminology(aboxes.broken), key=lambda axiom: axiom not in known)
     try:
-        if is_consistent(axioms + facts, SECONDS_PER_ABOX):
-            return []
-    except TooHardError:
+        found = [axioms[position] for position in pellet().justify(axioms, facts, SECONDS_PER_ABOX)]
+    except RefusalError:
         return []
-    found = [axioms[position] for position in pellet().justify(axioms, facts)]
     return list(dict.fromkeys(known.get(axiom) or Reason(_implied(axiom, hearing), "the legend") for axiom in found))
 
 

@@ -12,12 +12,17 @@ _RESIDUAL_DOUBT = 0.02
 
 def blamed(findings: list[Finding], scene: Scene) -> list[Finding]:
     """The findings, each blaming the party that is least certain, smallest and in most clashes."""
-    parties = np.fromiter((party for f in findings for party in (f.region, *f.others)), np.int64)
+    if not findings:
+        return []
+    parties = np.array([party for finding in findings for party in (finding.region, *finding.others)], np.int64)
+    sizes = np.array([1 + len(finding.others) for finding in findings])
     clashes = np.bincount(parties, minlength=len(scene) + 1)[1 : len(scene) + 1]
     suspicion = _doubt(scene) * np.sqrt(clashes / np.fmax(scene.column(v.PIXEL_COUNT), 1))
     suspicion[scene.region_count :] = -1
-    by_id = [0.0, *suspicion.tolist()]
-    return [f._replace(blame=max((f.region, *f.others), key=by_id.__getitem__)) if f.others else f for f in findings]
+    suspicion, starts = suspicion[parties - 1], np.cumsum(sizes) - sizes
+    worst = np.flatnonzero(suspicion == np.repeat(np.maximum.reduceat(suspicion, starts), sizes))
+    culprits = parties[worst[np.searchsorted(worst, starts)]].tolist()
+    return [f if f.blame == blame else f._replace(blame=blame) for f, blame in zip(findings, culprits, strict=True)]
 
 
 def _doubt(scene: Scene) -> Array:

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from kgseg.kg.reasoner.findings import Breach
+from kgseg.kg.reasoner.findings import Breach, same_for_all
 from kgseg.kg.reasoner.neighbourhoods import Neighbourhoods, TooHardError, is_consistent
 from kgseg.kg.reasoner.refinement import Refinement
 from kgseg.kg.reasoner.rules import Rule
@@ -85,11 +85,11 @@ def _own_breach(conflict: list[Rule], rows: list[int]) -> Breach:
     *with_rules, rule = conflict
     message = "whatever was not seen, it cannot meet this"
     message += "".join(f", together with: {name}" for name in dict.fromkeys(other.name for other in with_rules))
-    return Breach(rule, np.array(rows), [[]] * len(rows), [message] * len(rows), with_rules=tuple(with_rules))
+    return Breach(rule, np.array(rows), partial(same_for_all, message), with_rules=tuple(with_rules))
 
 
 def _imposed_breaches(refinement: Refinement, rows: list[int]) -> list[Breach]:
     demands = [clause.demand for case in refinement.cases_of(rows[0]) for clause in case.unmet if clause.demand]
-    messages = ["whatever was not seen, it cannot meet this and what its other neighbours demand"] * len(rows)
+    testimony = partial(same_for_all, "whatever was not seen, it cannot meet this and what its other neighbours demand")
     imposed = [rule for symbol in demands for rule, _ in refinement.imposing(symbol, np.array(rows[:1]))]
-    return [Breach(rule, np.array(rows), [[]] * len(rows), messages, is_imposed=True) for rule in imposed[-1:]]
+    return [Breach(rule, np.array(rows), testimony, is_imposed=True) for rule in imposed[-1:]]

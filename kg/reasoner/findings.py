@@ -1,7 +1,9 @@
 """From the clashes of types to a finding for each region and broken rule."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
 
 from kgseg.kg.explanation.evidence import Evidence, partners
 from kgseg.kg.reasoner.cases import Clash
@@ -10,6 +12,9 @@ from kgseg.kg.reasoner.rules import Rule
 from kgseg.kg.scene import Array, Kind, Scene
 from kgseg.kg.verdict import Finding
 
+# For each row, the other rows involved, and what was observed.
+Testimony: TypeAlias = tuple[list[list[int]], list[str]]
+
 
 @dataclass(frozen=True)
 class Breach:
@@ -17,9 +22,8 @@ class Breach:
 
     rule: Rule
     rows: Array
-    # For each row, the other rows involved, and what was observed.
-    others: list[list[int]]
-    messages: list[str]
+    # About any of those rows. It is put into words only when asked for, which takes longer than finding the breach.
+    testimony: Callable[[Array], Testimony]
     # True if the rule is a neighbour's: the row is caught between the demands of two.
     is_imposed: bool = False
     # The rules that clash together with it.
@@ -32,9 +36,9 @@ def breaches(refinement: Refinement) -> list[Breach]:
     for case, case_rows in refinement.cases:
         for clash in case.clashes:
             for rule, rows in _broken_rules(refinement, clash, case_rows):
-                others, messages = _testimony(evidence, clash.observations, rows)
+                testimony = partial(_testimony, evidence, clash.observations)
                 with_rules = tuple(c.rule for c in clash.clauses[:-1] if c.rule and not c.is_core)
-                found.append(Breach(rule, rows, others, messages, clash.clauses[-1].rule is None, with_rules))
+                found.append(Breach(rule, rows, testimony, clash.clauses[-1].rule is None, with_rules))
     return found
 
 
@@ -53,7 +57,7 @@ def as_findings(found: list[Breach], scene: Scene, class_names: list[str]) -> li
 
 
 def _told_at_regions(breach: Breach, scene: Scene, class_names: list[str]) -> Iterator[tuple[int, list[int], str]]:
-    testimony = zip(breach.rows.tolist(), breach.others, breach.messages, strict=True)
+    testimony = zip(breach.rows.tolist(), *breach.testimony(breach.rows), strict=True)
     kind = scene.kind[breach.rows[0]]
     if kind == Kind.REGION:
         yield from testimony
@@ -68,10 +72,14 @@ def _told_at_regions(breach: Breach, scene: Scene, class_names: list[str]) -> It
             yield row, others, message
 
 
-def _testimony(evidence: Evidence, observations: list[str], rows: Array) -> tuple[list[list[int]], list[str]]:
-    """For each row, the other rows that the observations involve, and the observations in words."""
+def same_for_all(message: str, rows: Array) -> Testimony:
+    """A testimony that involves nobody else."""
+    return [[]] * len(rows), [message] * len(rows)
+
+
+def _testimony(evidence: Evidence, observations: list[str], rows: Array) -> Testimony:
     if not observations:
-        return [[]] * len(rows), ["its class alone breaks the rule"] * len(rows)
+        return same_for_all("its class alone breaks the rule", rows)
     involved = [evidence.involved(symbol, rows) for symbol in observations]
     phrases = [evidence.phrases(symbol, rows, each) for symbol, each in zip(observations, involved, strict=True)]
     if len(observations) == 1:

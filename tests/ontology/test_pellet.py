@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kgseg.ontology.conflicts import minimal_conflict
+from kgseg.ontology.conflicts import minimal_conflict, traced_conflict
 from kgseg.ontology.errors import ReasonerError
 from kgseg.ontology.limits import TIME_LIMIT_VARIABLE
 from kgseg.ontology.pellet import Pellet, pellet
 
 CLASH = [("ClassAssertion", "urn:A", "urn:x"), ("SubClassOf", "urn:A", ("ObjectComplementOf", "urn:A"))]
+NUMBERS = st.sets(st.integers(0, 9), min_size=1, max_size=4)
 
 
 def test_a_time_out_is_an_error_and_the_next_question_is_answered_rightly(monkeypatch):
@@ -39,7 +40,7 @@ def test_a_class_that_no_axiom_mentions_is_satisfiable():
     assert pellet().are_satisfiable(CLASH[1:], ["urn:A", "urn:B"]) == [False, True]
 
 
-@given(st.lists(st.sets(st.integers(0, 9), min_size=1, max_size=4), min_size=1, max_size=4))
+@given(st.lists(NUMBERS, min_size=1, max_size=4))
 def test_a_conflict_is_minimal(conflicts):
     def clashes(chosen):
         return any(conflict <= set(chosen) for conflict in conflicts)
@@ -47,3 +48,20 @@ def test_a_conflict_is_minimal(conflicts):
     found = minimal_conflict(range(10), clashes)
     assert clashes(found)
     assert not any(map(clashes, combinations(found, len(found) - 1)))
+
+
+@given(st.lists(NUMBERS, max_size=4), NUMBERS | st.just(set()), NUMBERS | st.just(set()))
+def test_a_traced_conflict_is_quickxplains_however_wrong_the_trace(conflicts, too_many, too_few):
+    def trace(chosen):
+        used = next((conflict for conflict in conflicts if conflict <= set(chosen)), None)
+        return used and (used | too_many) & set(chosen) - too_few
+
+    expected = minimal_conflict(range(10), lambda chosen: trace(chosen) is not None) if conflicts else None
+    assert traced_conflict(10, trace) == expected
+
+
+def test_a_justification_prefers_early_axioms_and_is_empty_without_a_clash():
+    by_way_of_b = [("SubClassOf", "urn:A", "urn:B"), ("DisjointClasses", "urn:A", "urn:B")]
+    assert pellet().justify([*by_way_of_b, CLASH[1]], CLASH[:1]) == [0, 1]
+    assert pellet().justify([CLASH[1], *by_way_of_b], CLASH[:1]) == [0]
+    assert pellet().justify(by_way_of_b[:1], CLASH[:1]) == []
