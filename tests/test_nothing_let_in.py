@@ -130,9 +130,9 @@ def test_bad_data_can_be_refused_before_torch_is_imported():
 
 @pytest.mark.parametrize(("name", "limit"), [("MAX_MAP_REGIONS", 99), ("MAX_RUN_REGIONS", 199)])
 def test_too_many_regions_are_refused(monkeypatch, name, limit):
-    monkeypatch.setattr(f"kgseg.bridges.scenes.regions.{name}", limit)
+    monkeypatch.setattr(f"kgseg.bridges.scenes.tallies.{name}", limit)
     board = LabelMap(Grid("board.tif", 10, 10), (np.indices((10, 10)).sum(axis=0) % 2).astype(np.int16))
-    with pytest.raises(InputError, match=rf"board\.tif has 100 regions.* {limit} for"):
+    with pytest.raises(InputError, match=rf"board\.tif .*00 regions.* {limit} for"):
         find_regions([board, board], legend_of(0, 1).classes)
 
 

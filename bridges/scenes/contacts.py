@@ -1,13 +1,33 @@
 """Which regions touch, along how many metres, and which lie in the holes of others."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from kgseg.bridges.scenes.spans import Pieces
 from kgseg.kg.components import first_connected
 from kgseg.kg.geometry.ground import Scale
 from kgseg.kg.scene import Array, Mask
+
+# Rows of so many pixels stay in the processor's cache, and bound the memory that a noisy map takes.
+CACHED_PIXELS = 2**18
+
+
+@dataclass(frozen=True)
+class Borders:
+    """What lies between pieces."""
+
+    # Each pair that shares an edge or a corner as one number, the lower piece in its high half. Sorted.
+    pairs: Array
+    lengths: Array
+    # 4 x n: the pixels a b and, below them, c d around each corner at which three or four pieces meet.
+    junctions: Array
+
+    def renumbered(self, numbers: Array) -> "Borders":
+        """With the pieces under other numbers, which some may share. `merged` puts the result in order."""
+        pairs = _packed(numbers[self.pairs >> 32], numbers[self.pairs & 0xFFFFFFFF])
+        a, b, c, d = junctions = numbers[self.junctions]
+        return Borders(pairs, self.lengths, junctions[:, (a != d) & (b != c)])
 
 
 @dataclass(frozen=True)
@@ -24,37 +44,43 @@ class Contacts:
     is_cut: Mask
 
 
-def find_contacts(pieces: Pieces, scale: Scale) -> Contacts:
-    raster, count = pieces.raster, len(pieces.region)
-    strips = [_survey(raster[rows.start : rows.stop + 1], rows.start, scale) for rows in pieces.strips]
-    pairs, lengths, siblings = (np.concatenate(column, axis=-1) for column in zip(*strips, strict=True))
-    if len(strips) > 1:
-        pairs, lengths = _summed(pairs, lengths)
-    first, second = pairs >> 32, pairs & 0xFFFFFFFF
+def find_borders(pieces: Array, top: int, scale: Scale) -> Borders:
+    """The borders in a framed raster of pieces, from below its first row on. Its second row is the map's row `top`."""
+    step = max(CACHED_PIXELS // pieces.shape[1], 1)
+    starts = range(0, max(len(pieces) - 1, 1), step)
+    parts = [_borders(pieces[start : start + step + 1], top + start, scale) for start in starts]
+    return parts[0] if len(parts) == 1 else merged(parts)
 
-    is_region = pieces.region >= 0
+
+def merged(parts: Sequence[Borders]) -> Borders:
+    pairs, lengths = np.concatenate([part.pairs for part in parts]), np.concatenate([part.lengths for part in parts])
+    return Borders(*_summed(pairs, lengths), np.concatenate([part.junctions for part in parts], axis=1))
+
+
+def find_contacts(borders: Borders, is_region: Mask, above: Array) -> Contacts:
+    """From the borders of a whole map, and for each piece the one above its first pixel."""
+    first, second, lengths, count = borders.pairs >> 32, borders.pairs & 0xFFFFFFFF, borders.lengths, len(is_region)
     perimeter = np.bincount(first, lengths, count) + np.bincount(second, lengths, count)
     is_cut = np.zeros(count, bool)
     is_cut[first[~is_region[second]]] = is_cut[second[~is_region[first]]] = True
 
     kept = is_region[first] & is_region[second]
     first, second, lengths = first[kept], second[kept], lengths[kept]
-    host = pieces.above[first_connected(count, *siblings)]
+    host = above[first_connected(count, *_siblings(borders.junctions))]
     # An island can also reach its host's host, through a corner at which the host's outline pinches.
     encloses = (host[second] == first) | (host[host[second]] == first)
-    region = pieces.region
+    region = np.cumsum(is_region) - 1
     return Contacts(
         region[first], region[second], lengths, encloses, perimeter[is_region].astype(float), is_cut[is_region]
     )
 
 
-def _survey(strip: Array, top: int, scale: Scale) -> tuple[Array, Array, Array]:
-    """The touching pairs of pieces between the rows of a strip, their shared lengths, and pairs of siblings.
+def _borders(rows: Array, top: int, scale: Scale) -> Borders:
+    """Only the corners at which the upper or the lower row changes are visited.
 
-    Only the corners at which the upper or the lower row changes are visited. Around each lie the pixels a b
-    and, below them, c d. The frame lets the rows run on into each other.
+    Around each lie the pixels a b and, below them, c d. The frame lets the rows run on into each other.
     """
-    width, flat = strip.shape[1], strip.ravel()
+    width, flat = rows.shape[1], rows.ravel()
     changes = flat[1:] != flat[:-1]
     at = np.flatnonzero(changes[:-width] | changes[width:])
     a, b, c, d = flat[at], flat[1:][at], flat[width:][at], flat[width + 1 :][at]
@@ -66,19 +92,17 @@ def _survey(strip: Array, top: int, scale: Scale) -> tuple[Array, Array, Array]:
     if scale.is_uniform:
         across, skew, down = scale.samples.ravel()
     else:
-        rows, columns = np.divmod(at, width)
-        _, skew, down = scale.at(top + rows[upright] + 0.5, columns[upright])
-        across, _, _ = scale.at(top + rows[level], columns[level] + extent / 2)
+        row, column = np.divmod(at, width)
+        _, skew, down = scale.at(top + row[upright] + 0.5, column[upright])
+        across, _, _ = scale.at(top + row[level], column[level] + extent / 2)
     one = np.concatenate([c[upright], b[level], a[crossing], b[crossing]])
     other = np.concatenate([d[upright], d[level], d[crossing], c[crossing]])
     lengths = np.zeros(len(one))
     lengths[: len(upright)] = np.hypot(skew, down)
     lengths[len(upright) : len(upright) + len(level)] = extent * across
-    pairs, lengths = _summed(np.minimum(one, other).astype(np.int64) << 32 | np.maximum(one, other), lengths)
-    distinct = pairs >> 32 != pairs & 0xFFFFFFFF
 
     junction = np.flatnonzero((a != d) & (b != c) & ((a != b) | (c != d)) & ((a != c) | (b != d)))
-    return pairs[distinct], lengths[distinct], _siblings(np.stack([pixel[junction] for pixel in (a, b, c, d)]))
+    return Borders(*_summed(_packed(one, other), lengths), np.stack([pixel[junction] for pixel in (a, b, c, d)]))
 
 
 def _siblings(junctions: Array) -> Array:
@@ -93,9 +117,15 @@ def _siblings(junctions: Array) -> Array:
     return np.stack([junctions[rest], np.broadcast_to(last, junctions.shape)[rest]])
 
 
-def _summed(keys: Array, weights: Array) -> tuple[Array, Array]:
-    """The distinct keys, sorted, and the total weight of each."""
-    order = np.argsort(keys)
-    keys = keys[order]
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))
-    return keys[starts], np.add.reduceat(weights[order], starts)
+def _packed(one: Array, other: Array) -> Array:
+    return np.asarray(np.minimum(one, other).astype(np.int64) << 32 | np.maximum(one, other))
+
+
+def _summed(pairs: Array, lengths: Array) -> tuple[Array, Array]:
+    """The distinct pairs of two different pieces, sorted, and the total length of each."""
+    order = np.argsort(pairs)
+    pairs = pairs[order]
+    starts = np.flatnonzero(np.diff(pairs, prepend=-1))
+    pairs, lengths = pairs[starts], np.add.reduceat(lengths[order], starts)
+    distinct = pairs >> 32 != pairs & 0xFFFFFFFF
+    return pairs[distinct], lengths[distinct]

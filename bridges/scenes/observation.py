@@ -14,10 +14,10 @@ from unicodedata import normalize
 from kgseg.bridges.files.maps import find_maps, read_maps
 from kgseg.bridges.files.rasters import find_rasters, read_heights
 from kgseg.bridges.scenes.regions import find_regions
-from kgseg.kg.geometry.geometries import read_region_ids
 from kgseg.kg.grid import Grid
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array, Scene
+from kgseg.kg.storage.bands import stored_band
 from kgseg.kg.storage.outputs import sha256
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend
@@ -54,7 +54,7 @@ def observe(
         grids, record = previous.maps, {name: previous.provenance[name] for name in ("regions", "measured", "remarks")}
         # A raster that was deleted or damaged is simply made again.
         with suppress(InputError):
-            region_ids = [read_region_ids(previous.raster_path("regions", index)) for index in range(len(grids))]
+            region_ids = [stored_band(previous.raster_path("regions", index))[:, :] for index in range(len(grids))]
             scene = previous.scene.regions_only(record["measured"])
             return Observation(grids, scene, region_ids, read_dsms(dsm, grids), record, is_reused=True)
     maps = read_maps(path, legend, pixel_size=pixel_size, field=field, background=background)

@@ -10,28 +10,28 @@ from kgseg.kg.scene import Array, Mask
 TIE = 1e-9
 
 
-def rectangle_sides(spans: Spans, bounds: Array, pixel_count: Array, scale: Scale) -> tuple[Array, Array]:
-    """The width and length of each region, in the scale at the centre of its bounds."""
+def rectangle_sides(spans: Spans, bounds: Array, pixel_count: Array, is_region: Mask, scale: Scale) -> Array:
+    """The width and length of each piece that is a region, in the scale at the centre of its bounds."""
     top, left, bottom, right = bounds.T
     steps = np.broadcast_to(scale.at((top + bottom) / 2, (left + right) / 2).reshape(3, -1), (3, spans.count))
     across, skew, down = steps
     sides = np.stack([(right - left) * across, (bottom - top) * down])
     # Most specks fill their bounds, and need no hull.
-    irregular = (pixel_count < (right - left) * (bottom - top)) | (abs(skew) > 1e-6 * down)
+    irregular = is_region & ((pixel_count < (right - left).astype(float) * (bottom - top)) | (abs(skew) > 1e-6 * down))
     if irregular.any():
         hull, x, y = _hulls(spans, top, bottom, irregular)
         across, skew, down = (step[irregular][hull] for step in steps)
         sides[:, irregular] = _calipers(hull, x * across + y * skew, y * down)
-    return sides.min(axis=0), sides.max(axis=0)
+    return np.stack([sides.min(axis=0), sides.max(axis=0)], axis=1)
 
 
 def _hulls(spans: Spans, top: Array, bottom: Array, chosen: Mask) -> tuple[Array, Array, Array]:
     """The corners of the chosen regions' convex hulls: down the right side, then up the left. y counts from the top."""
     levels = np.where(chosen, bottom - top + 1, 0)
     end = np.cumsum(levels)
-    slot = (end - levels - top)[spans.region] + spans.row
+    slot = (end - levels - top)[spans.piece] + spans.row
     # The spans of the other regions land in a spare slot.
-    slot[~chosen[spans.region]] = end[-1]
+    slot[~chosen[spans.piece]] = end[-1]
     end, levels = end[chosen], levels[chosen]
     is_tip = np.zeros(end[-1], bool)
     is_tip[end - 1] = is_tip[end - levels] = True

@@ -5,85 +5,78 @@ from dataclasses import dataclass
 import cc3d
 import numpy as np
 
-from kgseg.kg.scene import Array
-
-STRIP_PIXELS = 2**18
+from kgseg.kg.scene import Array, Mask
 
 
 @dataclass(frozen=True)
 class Spans:
-    """The spans of all regions, in reading order. Regions count from 0, in the order in which they begin."""
+    """The spans of some rows, in reading order. Each belongs to a 4-connected piece of one class or of nodata.
+
+    Pieces count from 1 in the order in which they begin. Piece 0 is all that lies outside the map; its span is empty.
+    """
 
     row: Array
     left: Array
     length: Array
-    region: Array
-    # The first span of each region.
+    piece: Array
+    # The first span of each piece.
     first: Array
 
     @property
     def count(self) -> int:
-        """The number of regions."""
+        """The number of pieces."""
         return len(self.first)
 
     def total(self, values: Array) -> Array:
-        """The sum over each region of one value per span."""
-        return np.bincount(self.region, values, self.count).astype(np.float64, copy=False)
+        """The sum over each piece of one value per span."""
+        return np.bincount(self.piece, values, self.count).astype(np.float64, copy=False)
 
     def highest(self, values: Array) -> Array:
-        """The maximum over each region of one value per span."""
+        """The maximum over each piece of one value per span."""
         result: Array = values[self.first]
-        np.maximum.at(result, self.region, values)
+        np.maximum.at(result, self.piece, values)
         return result
 
+    def summed(self, band: Array, dtype: type[np.generic]) -> Array:
+        """The sum over each piece of a band of the same rows."""
+        return self.total(np.add.reduceat(band.ravel(), np.cumsum(self.length) - self.length, dtype=dtype))
 
-@dataclass(frozen=True)
-class Pieces:
-    """A map in a frame of nodata, cut into 4-connected pieces: the regions, and the stretches of nodata.
+    def bounds(self) -> Array:
+        """The top, left, bottom and right of each piece."""
+        top, bottom = self.row[self.first], self.highest(self.row) + 1
+        return np.stack([top, -self.highest(-self.left), bottom, self.highest(self.left + self.length)], axis=1)
 
-    Pieces count from 1 in the order in which they begin, so the outside is piece 1.
+    def painted(self, by_piece: Array) -> Array:
+        """The raster in which each piece has its value."""
+        return np.repeat(by_piece[self.piece], self.length).reshape(self.row[-1] - self.row[0] + 1, -1)
+
+    def reach(self, chosen: Mask) -> Array:
+        """For each chosen piece and each of its rows: the piece, the row, and where it begins and ends there."""
+        spans = np.flatnonzero(chosen[self.piece])
+        spans = spans[np.argsort(self.piece[spans], kind="stable")]
+        piece, row, left = self.piece[spans], self.row[spans], self.left[spans]
+        begins = (np.diff(piece, prepend=-1) != 0) | (np.diff(row, prepend=-1) != 0)
+        return np.stack([piece[begins], row[begins], left[begins], (left + self.length[spans])[np.roll(begins, -1)]])
+
+
+def cut_up(labels: Array, top: int, height: int) -> tuple[Array, Spans]:
+    """The pieces in rows of class indices that begin at row `top` of a map: as a raster, and as spans.
+
+    The raster has a frame of 0 along the map's edges, so it is open where the map goes on.
     """
-
-    raster: Array
-    # For each piece (and an unused 0): its region or -1, and the piece above its first pixel.
-    region: Array
-    above: Array
-
-    @property
-    def strips(self) -> list[slice]:
-        """Stretches of rows that stay in the processor's cache, and bound the memory that a noisy map takes."""
-        step = max(STRIP_PIXELS // self.raster.shape[1], 1)
-        return [slice(top, top + step) for top in range(0, len(self.raster) - 1, step)]
-
-    def into_region_ids(self, first_id: int) -> Array:
-        """The raster of region ids, 0 for nodata. It overwrites `raster`, as fresh memory costs more than the work."""
-        ids, inner = np.where(self.region < 0, 0, self.region + first_id).astype(np.int32), self.raster[1:-1, 1:-1]
-        result = self.raster.ravel()[: inner.size].reshape(inner.shape)
-        for rows in self.strips:
-            result[rows] = ids.take(inner[rows])
-        return result
-
-
-def cut_up(labels: Array) -> tuple[Pieces, Spans]:
-    """The pieces and spans of a raster of class indices."""
-    height, width = labels.shape
-    # cc3d leaves 0 unlabelled, so nodata becomes 1.
-    framed = np.ones((height + 2, width + 2), np.uint8 if labels.max() < 254 else np.uint16)
-    np.add(labels, 2, out=framed[1:-1, 1:-1], casting="unsafe")
+    rows, width = labels.shape
+    lid, floor = int(top == 0), int(top + rows == height)
+    framed = np.zeros((lid + rows + floor, width + 2), np.uint8 if labels.max() < 254 else np.uint16)
+    np.add(labels, 2, out=framed[lid : lid + rows, 1:-1], casting="unsafe")
     raster = cc3d.connected_components(framed, connectivity=4, out_dtype=np.uint32).view(np.int32)
 
     codes: Array = framed.ravel()
-    starts = np.flatnonzero(codes[1:] != codes[:-1]) + 1
-    piece, has_data = raster.ravel()[starts], codes[starts] > 1
-    begins = np.diff(np.maximum.accumulate(piece), prepend=1) > 0
-    is_region = np.concatenate([[False, False], has_data[begins]])
-    region = np.where(is_region, np.cumsum(is_region) - 1, -1)
-    above = np.concatenate([[0, 1], raster.ravel()[starts[begins] - (width + 2)]])
-
-    kept = np.flatnonzero(has_data)
-    start = starts[kept]
+    cuts = np.flatnonzero(codes[1:] != codes[:-1]) + 1
+    inside = np.flatnonzero(codes[cuts])
+    start, end = (np.append(lid * (width + 2) + 1, cuts[at]) for at in (inside, inside + 1))
+    piece = raster.ravel()[start].astype(np.intp)
+    piece[0] = 0
     row = start // (width + 2)
     left = (start - row * (width + 2) - 1).astype(np.int32)
-    length = (starts[kept + 1] - start).astype(np.int32)
-    spans = Spans(row.astype(np.int32) - 1, left, length, region[piece[kept]], np.flatnonzero(begins[kept]))
-    return Pieces(raster, region, above), spans
+    first = np.flatnonzero(np.diff(np.maximum.accumulate(piece), prepend=-1))
+    return raster, Spans(row.astype(np.int32) + (top - lid), left, (end - start).astype(np.int32), piece, first)

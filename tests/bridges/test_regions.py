@@ -7,7 +7,7 @@ from rasterio.features import shapes
 from scipy import ndimage
 
 from kgseg.bridges.files.maps import LabelMap
-from kgseg.bridges.scenes import spans
+from kgseg.bridges.scenes import contacts
 from kgseg.bridges.scenes.regions import find_regions
 from kgseg.kg.grid import Grid
 from kgseg.ontology import vocabulary as v
@@ -57,7 +57,7 @@ def smallest_rectangle(polygon):
 
 @pytest.mark.parametrize("seed", range(150))
 def test_random_maps_agree_with_gdal_and_shapely(seed, monkeypatch):
-    monkeypatch.setattr(spans, "STRIP_PIXELS", [1, 50, 10_000][seed % 3])
+    monkeypatch.setattr(contacts, "CACHED_PIXELS", [1, 50, 10_000][seed % 3])
     labels = random_labels(seed)
     scene, ids = survey(labels)
     polygons = gdal_polygons(ids, HALF_METRE)
