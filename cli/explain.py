@@ -26,9 +26,8 @@ def explain(
 ) -> None:
     """Tell why a region breaks its rules, who is to blame, and what was inferred of it."""
     from kgseg.kg.explain import explain as explain_region
-    from kgseg.kg.run import open_run
 
-    explanation = explain_region(open_run(folder), region)
+    explanation = explain_region(folder, region)
     if as_json:
         print_json(_plain(explanation))
     else:

@@ -16,8 +16,6 @@ def export(
     hops: Annotated[int, Option(metavar="N", min=1, help="How far the neighbourhood reaches.")] = 1,
 ) -> None:
     """Write the run as .ttl, .nq, .gpkg or .geojson, or one region's neighbourhood as .owl."""
-    from kgseg.kg.run import open_run
-
     if region is None:
         from kgseg.kg.exports import export_run
 
@@ -26,5 +24,5 @@ def export(
     else:
         from kgseg.kg.explanation.excerpt import export_neighbourhood
 
-        export_neighbourhood(open_run(folder), region, output, hops)
+        export_neighbourhood(folder, region, output, hops)
     err.print(f"Wrote {output}", soft_wrap=True)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from kgseg.kg.reasoner.formulas import symbols
 from kgseg.kg.reasoner.judge import Hearing, Judge
 from kgseg.kg.reasoner.refinement import mask_of
 from kgseg.kg.reasoner.truth import Truth
-from kgseg.kg.run import Run
+from kgseg.kg.run import Run, using_run
 from kgseg.kg.scene import Kind, Mask
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.class_expressions import parse_class_expression
@@ -37,7 +38,12 @@ class Answer:
     undecided: dict[str, int]
 
 
-def dl_query(run: Run, text: str) -> Answer:
+def dl_query(run: Run | Path | str, text: str) -> Answer:
+    """Ask a run a class expression in Manchester syntax."""
+    return using_run(run, lambda opened: _answer(opened, text))
+
+
+def _answer(run: Run, text: str) -> Answer:
     recall_answers(run.folder)
     terms = run.ontology.terms
     fields = sorted({*terms.get("DataProperty", ()), *run.scene.values})

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from kgseg.kg.reasoner.answers import recall_answers
 from kgseg.kg.reasoner.findings import Breach
 from kgseg.kg.reasoner.formulas import negation
 from kgseg.kg.reasoner.judge import Hearing, Judge
-from kgseg.kg.run import Run
+from kgseg.kg.run import Run, using_run
 from kgseg.kg.scene import Kind
 from kgseg.kg.verdict import Finding
 from kgseg.ontology import vocabulary as v
@@ -179,10 +180,9 @@ class Explainer:
         return inferences
 
 
-def explain(run: Run, region: int | str) -> RegionExplanation:
+def explain(run: Run | Path | str, region: int | str) -> RegionExplanation:
     """Explain one region. For several, keep an `Explainer`."""
-    row_of(run, region)
-    return Explainer(run).explain(region)
+    return using_run(run, lambda opened: Explainer(opened).explain(region))
 
 
 def _measured(value: float) -> float | None:

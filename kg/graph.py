@@ -3,22 +3,25 @@
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from kgseg.kg.footprint import EVERYTHING, Footprint
-from kgseg.kg.geometry.geometries import Geometries, read_region_ids
+from kgseg.kg.geometry.geometries import Geometries
 from kgseg.kg.grid import Grid
 from kgseg.kg.provenance import provenance_triples
-from kgseg.kg.reasoner.relations import Relations, data_subproperties
+from kgseg.kg.raster import LazyRaster, Raster
+from kgseg.kg.reasoner.relations import Relations
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array, Kind, Mask, Scene
+from kgseg.kg.storage.bands import stored_band
 from kgseg.kg.triples import TYPE, literal, literals, row_nodes, row_of, statements, with_predicates
 from kgseg.kg.verdict import Finding, Verdict
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.model import Ontology
+from kgseg.ontology.roles import data_subproperties
 
 LABEL_CLASS, IN_FILE = v.OC + "hasLabelClass", v.OC + "inFile"
 FINDING, HAS_FINDING = v.OC + "Finding", v.OC + "hasFinding"
@@ -47,15 +50,18 @@ class Graph:
     ontology: Ontology
     verdict: Verdict
     # The raster of region ids of a map, by its index. Only geometry needs it.
-    region_ids: Callable[[int], Array]
+    region_ids: Callable[[int], Raster]
     documents: Mapping[str, str] = field(default_factory=dict)
     provenance: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, run: Run) -> "Graph":
-        def region_ids(index: int) -> Array:
+        def read(index: int, rows: slice, columns: slice) -> Array:
             with run.unreplaced():
-                return read_region_ids(run.raster_path("regions", index))
+                return stored_band(run.raster_path("regions", index))[rows, columns]
+
+        def region_ids(index: int) -> Raster:
+            return LazyRaster((run.maps[index].height, run.maps[index].width), partial(read, index))
 
         return cls(run.maps, run.scene, run.ontology, run.verdict, region_ids, run.documents, run.provenance)
 

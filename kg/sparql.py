@@ -21,6 +21,8 @@ from kgseg.kg.run import Run, using_run
 from kgseg.ontology.vocabulary import CERTAINTY, PREFIXES, SUSPECT_REGION
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from kgseg.kg.querying.geosparql import GeoFunctions
 
 Row: TypeAlias = tuple[Any, ...]
@@ -47,6 +49,14 @@ class Answer:
     def __bool__(self) -> bool:
         """Whether ASK said yes, or anything else found a row."""
         return self.rows == [(Literal(True),)] if self.form == "ask" else bool(self.rows)
+
+    def table(self) -> "DataFrame":
+        """The rows as a pandas data frame of plain values: numbers as numbers, and IRIs with their prefixes."""
+        from pandas import DataFrame
+
+        from kgseg.kg.querying.results import python_value
+
+        return DataFrame([[python_value(term, self) for term in row] for row in self.rows], columns=self.variables)
 
 
 def query(run: Run | Path | str, text_or_file_or_name: str | Path, folders: Sequence[Path] = ()) -> Answer:

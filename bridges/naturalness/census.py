@@ -12,10 +12,10 @@ from kgseg.bridges.files.rasters import write_labels, write_raster
 from kgseg.bridges.naturalness.cover_sources import CoverSource
 from kgseg.bridges.naturalness.tiling import Tiling
 from kgseg.bridges.scenes.regions import stacked, survey
-from kgseg.kg.geometry.geometries import read_region_ids
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array, Scene
 from kgseg.kg.storage.archives import read_arrays
+from kgseg.kg.storage.bands import stored_band
 from kgseg.learners.progress import progress_bar
 from kgseg.ontology import naturalness as nat
 from kgseg.ontology import vocabulary as v
@@ -46,7 +46,7 @@ class RegionRasters(Sequence[Array]):
         return len(self._run.maps)
 
     def __getitem__(self, index: Any) -> Any:
-        return read_region_ids(self._run.raster_path("regions", range(len(self))[index]))
+        return stored_band(self._run.raster_path("regions", range(len(self))[index]))[:, :]
 
 
 def take_census(source: CoverSource, tiling: Tiling, legend: Legend, run: Run) -> Census:

@@ -5,14 +5,13 @@ from pathlib import Path
 import numpy as np
 import pyoxigraph as ox
 
-from kgseg.kg.explain import row_of
+from kgseg.kg.explain import Explainer, row_of
 from kgseg.kg.explanation.evidence import partners, summary_of
 from kgseg.kg.exports import check_not_input
 from kgseg.kg.mending.edits import within
-from kgseg.kg.reasoner.answers import recall_answers
-from kgseg.kg.reasoner.judge import Hearing, Judge
+from kgseg.kg.reasoner.judge import Hearing
 from kgseg.kg.reasoner.neighbourhoods import MAPPED, binding
-from kgseg.kg.run import Run
+from kgseg.kg.run import Run, using_run
 from kgseg.kg.storage.outputs import written_whole
 from kgseg.kg.triples import iri_of
 from kgseg.ontology import functional
@@ -24,21 +23,19 @@ from kgseg.ontology.pellet import pellet
 _FORMATS = {".owl": ox.RdfFormat.RDF_XML, ".rdf": ox.RdfFormat.RDF_XML, ".ttl": ox.RdfFormat.TURTLE, ".ofn": None}
 
 
-def export_neighbourhood(run: Run, region: int | str, path: Path, hops: int = 1) -> None:
+def export_neighbourhood(run: Run | Path | str, region: int | str, path: Path | str, hops: int = 1) -> None:
     """Write the axioms, and the region's ABox with its relations closed, in the syntax that the extension names."""
-    check_not_input(path, run.provenance)
-    document = _document(run, region, path, hops)
-    with written_whole(path) as partial:
+    document = using_run(run, lambda opened: _document(opened, region, Path(path), hops))
+    with written_whole(Path(path)) as partial:
         partial.write_bytes(document)
 
 
 def _document(run: Run, region: int | str, path: Path, hops: int) -> bytes:
+    check_not_input(path, run.provenance)
     if (suffix := path.suffix.lower()) not in _FORMATS:
         raise InputError(f"{path}: a neighbourhood is an OWL file. End its name in {', '.join(_FORMATS)}.")
     row = row_of(run, region)
-    recall_answers(run.folder)
-    hearing = Judge(run.ontology).hear(run.scene)
-    axioms = _axioms(run, hearing, row, hops)
+    axioms = _axioms(run, Explainer(run).hearing, row, hops)
     header = f"Ontology(<https://w3id.org/kgseg/neighbourhood/r{row + 1}>\n"
     text = header + "\n".join(map(functional.write, _declarations(axioms) + axioms)) + "\n)\n"
     if (rdf_format := _FORMATS[suffix]) is None:

@@ -1,21 +1,17 @@
 """The geometry of a graph's individuals. A region's polygon is traced from the raster when first asked for."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from kgseg.kg.footprint import Footprint
-from kgseg.kg.geometry.ground import is_on_earth, to_crs84, to_map
+from kgseg.kg.geometry.ground import is_on_earth, to_crs84
 from kgseg.kg.grid import Grid
+from kgseg.kg.raster import Raster
 from kgseg.kg.scene import Array, Scene
 from kgseg.kg.triples import TYPE, row_nodes, statements
-from kgseg.ontology.errors import InputError
 from kgseg.ontology.model import Ontology
 from kgseg.ontology.roles import data_subproperties
 from kgseg.ontology.vocabulary import GEO, RUN, SF
@@ -26,7 +22,7 @@ DEFERRED_WKT = RUN + "deferredWKT"
 # Decimal places of a written coordinate: a tenth of a millimetre in degrees.
 PRECISION = 9
 # What setting up one window costs, in pixels of a whole map traced in the same time.
-_WINDOW_COST = 20_000
+_WINDOW_COST = 60_000
 
 _LINKS = (GEO + "hasGeometry", GEO + "hasDefaultGeometry")
 _CLASSES = (GEO + "Geometry", GEO + "SpatialObject", SF + "Geometry")
@@ -35,7 +31,7 @@ GEOMETRY_TERMS = (*_LINKS, *_CLASSES, *(SF + form for form in _FORMS), AS_WKT, W
 
 
 class Geometries:
-    def __init__(self, maps: Sequence[Grid], scene: Scene, region_ids: Callable[[int], Array]) -> None:
+    def __init__(self, maps: Sequence[Grid], scene: Scene, region_ids: Callable[[int], Raster]) -> None:
         self.maps, self._scene, self._region_ids = maps, scene, lru_cache(maxsize=4)(region_ids)
         self._shapes = np.full(len(scene), None, object)
         for row, shape in scene.geometries.items():
@@ -56,7 +52,7 @@ class Geometries:
     def native(self, rows: Array) -> Array:
         """Shapely geometries, each in the coordinates of its map."""
         regions = rows[rows < self._scene.region_count]
-        missing = regions[~self._is_traced[regions]]
+        missing = np.unique(regions[~self._is_traced[regions]])
         for index, here in self._by_map(missing) if len(missing) else ():
             self._trace(index, missing[here])
         return np.asarray(self._shapes[rows])
@@ -100,44 +96,23 @@ class Geometries:
                 yield statements(row_nodes(rows, "g"), predicate, (f'"{t}"^^<{WKT_LITERAL}>' for t in self.wkt(rows)))
 
     def _trace(self, index: int, rows: Array) -> None:
-        """Trace a few regions in their own windows, and the whole map once that would have cost less."""
+        """Trace a few regions in their own windows, and many in one pass over the map."""
         from kgseg.kg.geometry.outlines import outlines
 
-        grid, (top, left, bottom, right) = self.maps[index], self._scene.bounds[rows].T.astype(int)
-        self._spent[index] += int(((bottom - top) * (right - left) + _WINDOW_COST).sum())
-        if self._spent[index] > grid.height * grid.width / 4:
-            rows = np.flatnonzero(self.map_index[: self._scene.region_count] == index)
-            self._shapes[rows] = outlines(self._region_ids(index), grid)
+        grid, region_ids, bounds = self.maps[index], self._region_ids(index), self._scene.bounds[rows].astype(int)
+        is_first = index not in self._spent
+        self._spent[index] += int((np.prod(bounds[:, 2:] - bounds[:, :2], axis=1) + _WINDOW_COST).sum())
+        if self._spent[index] <= grid.height * grid.width / 4:
+            for row, (top, left, bottom, right) in zip(rows, bounds, strict=True):
+                window = slice(top, bottom), slice(left, right)
+                (self._shapes[row],) = outlines(region_ids, grid, np.array([row + 1]), *window)
         else:
-            self._shapes[rows] = [_outline(self._region_ids(index), r + 1, self._scene.bounds[r], grid) for r in rows]
+            # Whoever comes back for more is likely to go on, so the rest is traced along.
+            if not is_first:
+                rows = np.flatnonzero((self.map_index[: self._scene.region_count] == index) & ~self._is_traced)
+            self._shapes[rows] = outlines(region_ids, grid, rows + 1)
         self._is_traced[rows] = True
 
     def _by_map(self, rows: Array) -> Iterator[tuple[int, Array]]:
         indices = self.map_index[rows]
         return ((index, np.flatnonzero(indices == index)) for index in np.unique(indices).tolist())
-
-
-def _outline(region_ids: Array, region: int, bounds: Array, grid: Grid) -> Any:
-    """One region's polygon, vertex for vertex as in the whole map: a margin of one pixel shows every junction."""
-    import shapely
-
-    from kgseg.kg.geometry.outlines import outlines
-
-    top, left = np.maximum(bounds[:2].astype(int) - 1, 0)
-    window = region_ids[top : bounds[2] + 1, left : bounds[3] + 1]
-    a, b, _, d, e, _ = grid.transform
-    flip = np.sign(a * e - b * d)  # Rings turn with the handedness of the grid.
-    polygons = outlines(window, replace(grid, transform=(1, 0, left, 0, flip, flip * top)))
-    polygon = polygons[np.searchsorted(np.unique(window[window > 0]), region)]
-    return shapely.transform(polygon, lambda columns, rows: to_map(grid, columns, rows * flip), interleaved=False)
-
-
-def read_region_ids(path: Path) -> Array:
-    import rasterio
-
-    try:
-        quietly = warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning)
-        with quietly, rasterio.open(path) as raster:
-            return np.asarray(raster.read(1))
-    except rasterio.errors.RasterioIOError:
-        raise InputError(f"{path} is missing or damaged, and geometry comes from it. Run kgseg reason again.") from None

@@ -1,27 +1,35 @@
 """The exact polygons of regions, traced for all of them at once."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import shapely
 
 from kgseg.kg.geometry.ground import to_map
 from kgseg.kg.grid import Grid
+from kgseg.kg.raster import Raster, cut_rows
 from kgseg.kg.scene import Array
 
 # Around a corner, clockwise from the north-east, lie the pixels 0 to 3. An edge that leaves the corner with the
 # heading h (east, south, west, north) has pixel h on its left and pixel h + 1 on its right.
 EAST, SOUTH, WEST, NORTH = range(4)
+_ALL = slice(None)
 
 
-def outlines(region_ids: Array, grid: Grid) -> Array:
-    """A valid polygon in map coordinates for each id in the raster but 0, in the order of the ids.
+def outlines(
+    region_ids: Raster, grid: Grid, wanted: Array | None = None, rows: slice = _ALL, columns: slice = _ALL
+) -> Array:
+    """A valid polygon in map coordinates for each id in the raster but 0, or each wanted one, in the order of the ids.
 
-    Each id must be 4-connected. Neighbours have the same vertices along the edges they share, so that they still
-    fit together in another CRS. Shells run anticlockwise and holes clockwise.
+    Each id must be 4-connected, and the wanted ones lie within the rows and columns. Neighbours have the same vertices
+    along the edges they share, so that they still fit together in another CRS. Shells run anticlockwise and holes
+    clockwise.
     """
-    rows, columns, around = _corners(region_ids)
-    if not rows.size:
+    found = [_corners(*strip, wanted) for strip in _framed_strips(region_ids, rows, columns)]
+    y, x, around = map(np.concatenate, zip(*found, strict=True))
+    if not y.size:
         return np.empty(0, object)
-    corner, owner, following = _edges(columns, around)
+    corner, owner, following = _edges(x, around)
     ring, position = _rings(following)
 
     # A region's shell holds its first corner, so sorting rings by their first edge puts it before the holes.
@@ -35,19 +43,38 @@ def outlines(region_ids: Array, grid: Grid) -> Array:
     path[start[ring] + position] = corner
     path[ring_offsets[1:] - 1] = corner[heads]
 
-    points = np.stack(to_map(grid, columns, rows), axis=1, dtype=float).take(path, axis=0)
+    points = np.stack(to_map(grid, x, y), axis=1, dtype=float).take(path, axis=0)
     polygons: Array = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, (ring_offsets, polygon_offsets))
     a, b, _, d, e, _ = grid.transform
     return polygons if a * e - b * d < 0 else shapely.reverse(polygons)
 
 
-def _corners(region_ids: Array) -> tuple[Array, Array, Array]:
+def _framed_strips(region_ids: Raster, rows: slice, columns: slice) -> Iterator[tuple[Array, int, int]]:
+    """The window in a frame of 0, as strips that overlap by a row, each with its first corner's row and column."""
+    height, width = region_ids.shape
+    (top, bottom, _), (left, right, _) = rows.indices(height), columns.indices(width)
+    # A margin of one pixel shows every junction on the wanted outlines.
+    top, bottom, left, right = max(top - 1, 0), min(bottom + 1, height), max(left - 1, 0), min(right + 1, width)
+    above: Array | int = 0
+    for strip in cut_rows(height, right - left):
+        if (start := max(strip.start, top)) < (stop := min(strip.stop, bottom)):
+            framed = np.pad(region_ids[start:stop, left:right], ((1, int(stop == bottom)), (1, 1)))
+            framed[0], above = above, framed[-1]
+            yield framed, start, left
+
+
+def _corners(framed: Array, top: int, left: int, wanted: Array | None) -> tuple[Array, Array, Array]:
     """The row, column and four pixels of each point at which a boundary turns or branches, in reading order."""
-    flat, width = np.pad(region_ids, 1).ravel(), region_ids.shape[1] + 2
+    flat, width = framed.ravel(), framed.shape[1]
     upright, level = flat[1:] != flat[:-1], flat[width:] != flat[:-width]
     at = np.flatnonzero((upright[:-width] | upright[width:]) & (level[:-1] | level[1:]))
+    around = np.stack([flat[shift:][at] for shift in (1, width + 1, width, 0)], axis=1)
+    if wanted is not None:
+        is_wanted = np.isin(around, wanted)
+        kept = np.flatnonzero(is_wanted.view(np.uint32))
+        at, around = at[kept], (around * is_wanted).take(kept, axis=0)
     rows, columns = np.divmod(at, width)
-    return rows, columns, np.stack([flat[shift:][at] for shift in (1, width + 1, width, 0)], axis=1)
+    return rows + top, columns + left, around
 
 
 def _edges(columns: Array, around: Array) -> tuple[Array, Array, Array]:

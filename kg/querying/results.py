@@ -104,12 +104,13 @@ def _write_geojson(answer: Answer, stream: TextIO) -> list[str]:
         off_earth |= bool(located and not isinstance(located.frame, str))
         shapes.append(located and located.within(CRS84 if isinstance(located.frame, str) else located.frame))
         cells = zip(answer.variables, row, strict=True)
-        properties.append({name: _json_value(x, answer) for name, x in cells if not (x is term and _is_geometry(x))})
+        properties.append({name: python_value(x, answer) for name, x in cells if not (x is term and _is_geometry(x))})
     write_geojson(stream, shapes, properties)
     return ["The map has no georeference, so these coordinates are pixels, not degrees."] if off_earth else []
 
 
-def _json_value(term: Any, answer: Answer) -> Any:
+def python_value(term: Any, answer: Answer) -> Any:
+    """A number, flag or text for a term, and None where it is unbound."""
     if isinstance(term, NamedNode):
         return answer.graph.ontology.prefixed(term.value)
     if isinstance(term, Literal) and term.datatype.value == XSD + "boolean":

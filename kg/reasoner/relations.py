@@ -7,9 +7,7 @@ import numpy as np
 from kgseg.kg.scene import Array, Mask, Scene
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.model import Ontology
-from kgseg.ontology.roles import Role, Roles, data_subproperties, inverse
-
-__all__ = ["Relations", "data_subproperties"]
+from kgseg.ontology.roles import Role, Roles, inverse
 
 # A transitive property over contacts relates every region of a map to every other.
 MAX_PAIRS = 20_000_000
