@@ -10,7 +10,6 @@ from kgseg.cli.console import err
 from kgseg.cli.options import RunFolder
 from kgseg.cli.project import query_folders
 
-_USUAL_PORT = 8765
 Bands = Annotated[
     tuple[int, int, int] | None, Option("--rgb", metavar="R G B", help="The image's bands to show. [default: 1 2 3]")
 ]
@@ -19,7 +18,7 @@ Bands = Annotated[
 def serve(
     folder: RunFolder,
     port: Annotated[
-        int | None, Option(min=0, max=65535, metavar="P", help=f"[default: {_USUAL_PORT}, or any that is free]")
+        int | None, Option(min=0, max=65535, metavar="P", help="[default: 8765, or any that is free]")
     ] = None,
     watch: Annotated[bool, Option("--watch", help="Reason again on every save, and update the page.")] = False,
     time_limit: Annotated[float, Option(min=0.1, max=86400, metavar="S", help="Seconds that a query may take.")] = 30,
@@ -27,23 +26,18 @@ def serve(
     bands: Bands = None,
 ) -> None:
     """Show a run on a map in the browser, and answer SPARQL at /sparql."""
-    from kgseg.cli.viewer.app import LOOPBACK, listen, run_server, viewer
-    from kgseg.cli.viewer.live import LiveRun
+    from kgseg.cli.viewer.server import serve
 
-    live = LiveRun(folder, bands)
-    listener = listen((_USUAL_PORT, 0) if port is None else (port,))
-    if watch:
-        from kgseg.bridges.rerun import after_saves
+    def announce(address: str) -> None:
+        print(address, flush=True)
+        err.print(f"SPARQL is at {address}sparql. {'Watching for a save. ' * watch}Ctrl-C stops.", soft_wrap=True)
+        if open_page:
+            import webbrowser
 
-        threading.Thread(target=live.follow, args=(after_saves(live.edition.run),), daemon=True).start()
-    address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/"
-    print(address, flush=True)
-    err.print(f"SPARQL is at {address}sparql. {'Watching for a save. ' * watch}Ctrl-C stops.", soft_wrap=True)
-    if open_page:
-        import webbrowser
+            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
 
-        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-    run_server(viewer(live, time_limit, query_folders()), listener)
+    queries = query_folders()
+    serve(folder, port=port, watch=watch, time_limit=time_limit, bands=bands, query_folders=queries, tell=announce)
 
 
 def report(

@@ -12,16 +12,18 @@ from PIL import Image
 from kgseg.cli.report.of_model import model_facts
 from kgseg.cli.report.of_run import run_facts
 from kgseg.kg.colors import SEVERITY_COLORS
-from kgseg.kg.run import using_run
+from kgseg.kg.run import Run, using_run
 from kgseg.kg.storage.outputs import written_whole
 from kgseg.ontology.errors import InputError
 
 _JPEG_QUALITY = 85
 
 
-def write_report(folder: Path | str, path: Path | str, chips: int = 6, bands: Sequence[int] | None = None) -> None:
+def write_report(
+    folder: Run | Path | str, path: Path | str, chips: int = 6, bands: Sequence[int] | None = None
+) -> None:
     """Report on a run, picturing so many findings of each rule; or on a model."""
-    folder, path = Path(folder), Path(path)
+    folder, path = folder.folder if isinstance(folder, Run) else Path(folder), Path(path)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} would hold HTML. End its name in .html.")
     if (folder / "model.json").is_file():

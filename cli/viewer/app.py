@@ -1,11 +1,9 @@
-"""The routes of the viewer, and serving them on loopback."""
+"""The routes of the viewer."""
 
-import socket
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-import uvicorn
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
 from starlette.requests import Request
@@ -21,9 +19,6 @@ from kgseg.cli.viewer.tiles import tile
 from kgseg.kg.querying.protocol import NotAcceptableError
 from kgseg.ontology.errors import InputError
 
-LOOPBACK = "127.0.0.1"
-# Room for a query in the address, as rdflib sends it.
-_LONGEST_HEAD = 2**20
 _ROUTES = [
     Route("/sparql", queries.endpoint, methods=["GET", "POST"]),
     Route("/tiles/{layer}/{zoom}/{x:int}/{y:int}", tile),
@@ -56,25 +51,6 @@ def viewer(live: LiveRun, seconds: float, query_folders: Sequence[Path] = ()) ->
         exception_handlers=dict.fromkeys((InputError, NotAcceptableError, UnicodeDecodeError), _refused),
         lifespan=lifespan,
     )
-
-
-def listen(ports: Sequence[int]) -> socket.socket:
-    """A socket on the first of these ports that is free. Port 0 is any."""
-    for port in ports:
-        try:
-            return socket.create_server((LOOPBACK, port))
-        except OSError as error:
-            cause = error.strerror
-    raise InputError(f"Port {port} cannot be used: {cause}. Choose another with --port.")
-
-
-def run_server(app: Starlette, listener: socket.socket) -> None:
-    """Serve until Ctrl-C."""
-    # Small replies leave at once, and not after the client's delayed acknowledgement of their headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-    options = {"timeout_graceful_shutdown": 1, "h11_max_incomplete_event_size": _LONGEST_HEAD}
-    config = uvicorn.Config(app, http="h11", ws="none", log_level="error", proxy_headers=False, **options)  # type: ignore[arg-type]
-    uvicorn.Server(config).run([listener])
 
 
 def _refused(request: Request, error: Exception) -> Response:
