@@ -5,8 +5,12 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import numpy as np
+from rasterio.windows import Window
 
-from kgseg.bridges.files.rasters import open_raster, read_bands
+from kgseg.bridges.files.alignment import NoOverlapError, check_overlap
+from kgseg.bridges.files.rasters import grid_of, open_raster, read_bands
+from kgseg.kg.grid import Grid
+from kgseg.kg.raster import cut_rows
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array, Mask
 from kgseg.kg.verdict import Finding
@@ -45,16 +49,22 @@ def _overlapping(before: Run, after: Run, old_flags: Mask, new_flags: Mask) -> s
     for index, grid in enumerate(after.maps):
         earlier = 0 if len(before.maps) == len(after.maps) == 1 else stems.get(PurePosixPath(grid.name).with_suffix(""))
         if earlier is not None:
-            old, new = _ids(before, earlier, after, index), _ids(after, index, after, index)
-            both = old_flags[old] & new_flags[new]
-            codes = np.unique(old[both].astype(np.int64) * len(new_flags) + new[both])
-            pairs |= {divmod(code, len(new_flags)) for code in codes.tolist()}
+            for rows in cut_rows(grid.height, grid.width):
+                old, new = _ids(before, earlier, grid, rows), _ids(after, index, grid, rows)
+                both = old_flags[old] & new_flags[new]
+                codes = np.unique(old[both].astype(np.int64) * len(new_flags) + new[both])
+                pairs |= {divmod(code, len(new_flags)) for code in codes.tolist()}
     return pairs
 
 
-def _ids(run: Run, index: int, onto: Run, onto_index: int) -> Array:
-    with run.unreplaced(), open_raster(run.raster_path("regions", index)) as source:
-        return np.asarray(read_bands(source, onto=onto.maps[onto_index]).pixels[0])
+def _ids(run: Run, index: int, onto: Grid, rows: slice) -> Array:
+    window = Window.from_slices(rows, (0, onto.width))
+    with run.unreplaced(), open_raster(path := run.raster_path("regions", index)) as source:
+        check_overlap(grid_of(source), onto, path)
+        try:
+            return np.asarray(read_bands(source, onto=onto, part=window).pixels[0])
+        except NoOverlapError:
+            return np.zeros((window.height, window.width), np.int32)
 
 
 def _flags(run: Run) -> Mask:

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from kgseg.bridges.files import anthroprotect
 from kgseg.bridges.files.paths import split_layer
-from kgseg.bridges.learning.layouts import is_anthroprotect
 from kgseg.bridges.model_knowledge import read_knowledge, reading_model
 from kgseg.bridges.naturalness.census import Census, RegionRasters, is_whole, recall_census, take_census
 from kgseg.bridges.naturalness.cover_sources import CoverSource, Maps, Predictions
@@ -20,29 +20,28 @@ from kgseg.bridges.naturalness.protection import Protection, read_protection
 from kgseg.bridges.naturalness.rasters import paint_rasters
 from kgseg.bridges.naturalness.study import Sampling, Study, label_tiles, study
 from kgseg.bridges.naturalness.tiling import Tiling
-from kgseg.bridges.reason import provenance_of, with_matching_builtins
+from kgseg.bridges.provenance import provenance_of
 from kgseg.bridges.recorded_options import record_options
 from kgseg.kg.cne_table import Report, pattern_rows, save_report
 from kgseg.kg.graph import Graph
 from kgseg.kg.grid import Grid
 from kgseg.kg.patterns import Assessor, empty_scene
 from kgseg.kg.reasoner.answers import recall_answers, save_answers
-from kgseg.kg.reasoner.blame import blamed
+from kgseg.kg.review import with_shapes
 from kgseg.kg.run import FORMAT, Run, earlier_run, save_graph
 from kgseg.kg.scene import Kind
 from kgseg.kg.shapes import Shapes, load_shapes
 from kgseg.kg.storage.folders import claimed, replacing
 from kgseg.kg.summary import save_summary, warnings
-from kgseg.kg.validation import validate
 from kgseg.kg.verdict import Verdict
+from kgseg.learners.recipe import PASSES
 from kgseg.ontology import naturalness as nat
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend, read_legend
 from kgseg.ontology.loading import load_ontology
 from kgseg.ontology.model import Ontology
-
-PASSES = 25
+from kgseg.ontology.pairing import with_matching_builtins
 
 
 @dataclass(frozen=True)
@@ -122,8 +121,8 @@ def cne_of_map(
 
 
 def _with_own_labels(question: Question, folder: Path) -> Question:
-    if question.protected is None and is_anthroprotect(folder):
-        return replace(question, protected=folder / "infos.csv")
+    if question.protected is None and anthroprotect.is_anthroprotect(folder):
+        return replace(question, protected=folder / anthroprotect.INDEX)
     return question
 
 
@@ -205,15 +204,8 @@ def _with_facts(
 
 
 def _refereed(run: Run, assessor: Assessor, shapes: Shapes) -> Run:
-    verdict = assessor.judge.judge(run.scene)
-    validation = validate(Graph.of(replace(run, verdict=verdict)), shapes)
-    verdict = replace(
-        verdict,
-        findings=blamed(sorted(verdict.findings + validation.findings), run.scene),
-        accounts=verdict.accounts + validation.accounts,
-        warnings=verdict.warnings + validation.warnings,
-    )
-    return replace(run, verdict=verdict, documents=run.documents | validation.documents)
+    verdict, documents = with_shapes(Graph.of(replace(run, verdict=assessor.judge.judge(run.scene))), shapes)
+    return replace(run, verdict=verdict, documents=run.documents | documents)
 
 
 def _save(run: Run, report: Report, protection: Protection) -> None:

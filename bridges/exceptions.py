@@ -17,7 +17,8 @@ from shapely.affinity import affine_transform
 from kgseg.bridges.files.paths import raster_stem
 from kgseg.bridges.files.vectors import read_features
 from kgseg.kg.grid import Grid
-from kgseg.kg.scene import Array, Scene
+from kgseg.kg.raster import Raster
+from kgseg.kg.scene import Scene
 from kgseg.kg.verdict import Finding
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.tables import Row, read_table
@@ -39,7 +40,7 @@ class KnownException:
 class Exceptions:
     """A file of exceptions, laid on the regions of a run."""
 
-    def __init__(self, path: Path, scene: Scene, region_ids: Sequence[Array], grids: Sequence[Grid]) -> None:
+    def __init__(self, path: Path, scene: Scene, region_ids: Sequence[Raster], grids: Sequence[Grid]) -> None:
         self._scene, self._region_ids, self._grids = scene, region_ids, grids
         self._exceptions = _read_csv(path) if path.suffix.lower() in (".csv", ".txt") else _read_layer(path, grids[0])
         self.stale: list[str] = []

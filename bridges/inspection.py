@@ -1,19 +1,23 @@
-"""The referee with all that `reason` can be given beside a map, for commands that review maps more than once."""
+"""The referee with all that `reason` can be given beside a map: layers, a surface model and known exceptions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from kgseg.bridges.exceptions import Exceptions
 from kgseg.bridges.files.maps import LabelMap
-from kgseg.bridges.reason import with_matching_builtins
-from kgseg.bridges.referee import Referee, Review
-from kgseg.bridges.scenes.layers import Layer, add_layers
+from kgseg.bridges.referee import Judgement, Rasters, Referee, Review
 from kgseg.bridges.scenes.observation import read_dsms
 from kgseg.bridges.scenes.regions import find_regions
-from kgseg.ontology import vocabulary as v
+from kgseg.kg.grid import Grid
+from kgseg.kg.raster import AnyRaster
+from kgseg.kg.scene import Scene
 from kgseg.ontology.legend import read_legend
 from kgseg.ontology.loading import load_ontology
+from kgseg.ontology.pairing import with_matching_builtins
+
+if TYPE_CHECKING:
+    from kgseg.bridges.scenes.layers import Layer
 
 
 @dataclass(frozen=True)
@@ -21,22 +25,48 @@ class Inspector:
     referee: Referee
     accept: Path | None = None
     dsm: Path | None = None
-    layers: Sequence[Layer] = ()
+    layers: Sequence["Layer"] = ()
     min_overlap: float = 0.0
 
     def review(self, maps: Sequence[LabelMap]) -> Review:
-        referee, grids = self.referee, [label_map.grid for label_map in maps]
+        """Referee some maps of many, as `audit` and `repair` do."""
+        grids = [label_map.grid for label_map in maps]
         dsms = read_dsms(self.dsm, grids)
-        scene, region_ids = find_regions(maps, referee.legend.classes, dsms)
-        scene = add_layers(scene, region_ids, grids, self.layers, referee.ontology, self.min_overlap)
-        return referee.review_scene(
+        scene, region_ids = find_regions(maps, self.referee.legend.classes, dsms)
+        return self.review_scene(scene, region_ids, grids, None, dsms, is_whole_run=False)
+
+    def review_scene(
+        self,
+        scene: Scene,
+        region_ids: list[AnyRaster],
+        grids: Sequence[Grid],
+        images: Rasters,
+        dsms: Rasters,
+        *,
+        is_whole_run: bool,
+    ) -> Judgement[AnyRaster]:
+        """A whole run keeps its shadows for queries, and can tell that an exception is stale."""
+        referee, exceptions = self.referee, None
+        if self.layers:
+            from kgseg.bridges.scenes.layers import add_layers
+
+            scene = add_layers(scene, region_ids, grids, self.layers, referee.ontology, self.min_overlap)
+        if self.accept:
+            from kgseg.bridges.exceptions import Exceptions
+
+            exceptions = Exceptions(self.accept, scene, region_ids, grids)
+        review = referee.review_scene(
             scene,
             region_ids,
             grids,
-            dsms=dsms,
-            with_shadow_individuals=v.SHADOW in referee.judge.site_terms,
-            accept=Exceptions(self.accept, scene, region_ids, grids).accept if self.accept else list,
+            images,
+            dsms,
+            with_shadow_individuals=is_whole_run or referee.names_shadows,
+            accept=exceptions.accept if exceptions else list,
         )
+        if exceptions and is_whole_run:
+            review.verdict.warnings.extend(exceptions.stale)
+        return review
 
 
 def load_referee(ontology: str | Path | None, legend: str | Path | None, shapes: Sequence[Path] = ()) -> Referee:

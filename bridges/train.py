@@ -18,7 +18,6 @@ from kgseg.bridges.learning.launcher import train_on_devices
 from kgseg.bridges.learning.loop import Loop, Round, Settings
 from kgseg.bridges.learning.scores import Score
 from kgseg.bridges.model import Inputs, Model, as_bad_input, save_model
-from kgseg.bridges.reason import with_matching_builtins
 from kgseg.kg.storage.folders import claimed
 from kgseg.learners import ranks
 from kgseg.learners.recipe import Recipe
@@ -27,6 +26,7 @@ from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend, read_legend
 from kgseg.ontology.loading import load_ontology
 from kgseg.ontology.model import Ontology
+from kgseg.ontology.pairing import with_matching_builtins
 
 if TYPE_CHECKING:
     from kgseg.learners.network import Segmenter

@@ -14,3 +14,4 @@ LegendOption = Annotated[
 ]
 PixelSize = Annotated[float | None, Option("--pixel-size", metavar="M", help="Metres, for files with no georeference.")]
 AsJson = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Share the work out on this Dask cluster.")]

@@ -10,7 +10,7 @@ from typer import Argument, Exit, Option
 from kgseg.cli import map_options as given
 from kgseg.cli.console import complain, err, out, print_json, warn
 from kgseg.cli.findings import print_changes, print_run
-from kgseg.cli.options import AsJson, LegendOption, OntologyOption, PixelSize
+from kgseg.cli.options import AsJson, LegendOption, OntologyOption, PixelSize, Scheduler
 from kgseg.ontology.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ def reason(
     baseline: Annotated[Path | None, Option(metavar="RUN", help="Tell what changed since another run.")] = None,
     watch: Annotated[bool, Option("--watch", help="Reason again on every save, until Ctrl-C.")] = False,
     verify: Annotated[int, Option(metavar="N", min=0, help="Recheck N regions, each on its own ABox.")] = 0,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Referee a map against the ontology and its shapes."""
@@ -70,6 +71,7 @@ def reason(
         diff=diff or watch,
         baseline=baseline,
         sample_size=verify,
+        scheduler=scheduler,
         **options,
     )
     report = partial(_report, since=str(baseline or "the last run"), as_json=as_json, fail_on=fail_on, strict=strict)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 from kgseg.kg.scene import Array
 
@@ -25,6 +25,7 @@ class LazyRaster:
 
 
 Raster: TypeAlias = Array | LazyRaster
+AnyRaster = TypeVar("AnyRaster", bound=Raster)
 
 
 def strips_of(raster: Raster) -> list[slice]:
@@ -33,20 +34,24 @@ def strips_of(raster: Raster) -> list[slice]:
 
 
 def cut_rows(height: int, width: int) -> list[slice]:
-    step = max(STRIP_PIXELS // width // BLOCK, 1) * BLOCK
+    # Only rows so wide that one row of blocks would make many strips are worth decoding a block twice.
+    fewest = min(BLOCK, max(8 * STRIP_PIXELS // width, 1))
+    step = max(STRIP_PIXELS // width // BLOCK * BLOCK, fewest)
     return [slice(top, min(top + step, height)) for top in range(0, height, step)]
 
 
-def derived(function: Callable[..., Array], *rasters: Raster | None, margin: int = 0) -> Raster:
-    """A function of rasters that looks no further than `margin` from each pixel. It is lazy if any of them is."""
-    shape = next((raster.shape for raster in rasters if isinstance(raster, LazyRaster)), None)
-    if shape is None:
-        return function(*rasters)
+def derived(
+    function: Callable[..., Array], first: AnyRaster, *others: Raster | None, margin: int = 0, cell: int = 1
+) -> AnyRaster:
+    """A function of rasters that looks no further than `margin` from each pixel. It is lazy if they are.
+
+    The windows that it is given begin at multiples of `cell`.
+    """
 
     def read(rows: slice, columns: slice) -> Array:
-        top, left = max(rows.start - margin, 0), max(columns.start - margin, 0)
+        top, left = (max(part.start - margin, 0) // cell * cell for part in (rows, columns))
         window = ..., slice(top, rows.stop + margin), slice(left, columns.stop + margin)
-        result = function(*(None if raster is None else raster[window] for raster in rasters))
+        result = function(*(None if raster is None else raster[window] for raster in (first, *others)))
         return result[..., rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
 
-    return LazyRaster(shape, read)
+    return cast(AnyRaster, LazyRaster(first.shape, read) if isinstance(first, LazyRaster) else function(first, *others))

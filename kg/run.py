@@ -69,9 +69,12 @@ class Run:
 
     def raster_path(self, kind: str, map_index: int) -> Path:
         """Where the `regions` or `channels` raster of a map is."""
-        if not self.is_folder:
-            return self.folder / f"{kind}.tif"
-        return self.folder / kind / PurePosixPath(self.maps[map_index].name).with_suffix(".tif")
+        return raster_path(self.folder, kind, self.maps[map_index], self.is_folder)
+
+
+def raster_path(folder: Path, kind: str, grid: Grid, is_folder: bool) -> Path:
+    """A run over a folder of maps has a folder for each kind of raster."""
+    return folder / kind / PurePosixPath(grid.name).with_suffix(".tif") if is_folder else folder / f"{kind}.tif"
 
 
 def save_graph(run: Run) -> None:

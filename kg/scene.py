@@ -1,5 +1,6 @@
 """What was observed, as columns: a row for each region, layer feature and shadow."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
@@ -66,6 +67,11 @@ class Scene:
     @property
     def is_cut(self) -> Mask:
         return self.values[v.IS_CUT]
+
+    def regions_of(self, map_index: int) -> range:
+        """The rows of one map's regions."""
+        indices = self.map_index[: self.region_count]
+        return range(bisect_left(indices, map_index), bisect_right(indices, map_index))
 
     def column(self, data_property: str) -> Array:
         """A measurement for every row; all NaN if it was not taken."""

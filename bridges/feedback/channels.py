@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from kgseg.bridges.feedback.levels import UNCERTAIN, elevation_levels
+from kgseg.kg.raster import AnyRaster, Raster, derived
 from kgseg.kg.scene import Array, Scene
 from kgseg.kg.verdict import Verdict
 from kgseg.ontology.model import Ontology
@@ -13,15 +14,20 @@ CHANNEL_NAMES = ("shadow", "elevation", "inconsistency")
 
 
 def render_channels(
-    scene: Scene, verdict: Verdict, ontology: Ontology, region_ids: Sequence[Array], shadow_channels: Sequence[Array]
-) -> list[Array]:
-    """An int8 array of 3 x H x W for each map. Nodata has no opinion on shadow and an uncertain elevation."""
+    scene: Scene,
+    verdict: Verdict,
+    ontology: Ontology,
+    region_ids: Sequence[AnyRaster],
+    shadow_channels: Sequence[Raster],
+) -> list[AnyRaster]:
+    """An int8 raster of 3 x H x W for each map. Nodata has no opinion on shadow and an uncertain elevation."""
     by_id = np.zeros((2, scene.region_count + 1), np.int8)
     by_id[0, 0], by_id[0, 1:] = UNCERTAIN, elevation_levels(scene, verdict, ontology)
     blamed = [finding.blame for finding in verdict.findings if finding.severity != "info" and not finding.accepted]
     by_id[1, [region for region in blamed if 0 < region <= scene.region_count]] = 1
-    # Indexing converts the ids a stretch at a time, where `take` would copy them all.
-    return [
-        np.stack([shadow, by_id[0][ids], by_id[1][ids]], dtype=np.int8)
-        for ids, shadow in zip(region_ids, shadow_channels, strict=True)
-    ]
+
+    def channels(ids: Array, shadow: Array) -> Array:
+        # Indexing converts the ids a stretch at a time, where `take` would copy them all.
+        return np.stack([shadow, by_id[0][ids], by_id[1][ids]], dtype=np.int8)
+
+    return [derived(channels, ids, shadow) for ids, shadow in zip(region_ids, shadow_channels, strict=True)]

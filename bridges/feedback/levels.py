@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from kgseg.kg.geometry.ground import scale_of
 from kgseg.kg.grid import Grid
+from kgseg.kg.raster import AnyRaster, derived
 from kgseg.kg.scene import Array, Mask, Scene
 from kgseg.kg.verdict import Verdict
 from kgseg.ontology import vocabulary as v
@@ -48,17 +49,21 @@ def raised_height(ontology: Ontology) -> float:
     return min(_numbers(ontology, v.MINIMUM_HEIGHT).values(), default=np.inf)
 
 
-def above_ground(dsm: Array, grid: Grid) -> Array:
+def above_ground(dsm: AnyRaster, grid: Grid) -> AnyRaster:
     """Metres above the terrain, taken to be what is left when all that is narrower than `WIDEST_OBJECT` is cut off."""
     across, _, down = scale_of(grid).samples.mean(axis=(1, 2))
     pixel = float(np.sqrt(across * down))
     step = max(1, round(TERRAIN_CELL / pixel))
     reach = max(1, round(WIDEST_OBJECT / 2 / (step * pixel)))
-    # Padding keeps a slope from counting as an object at the map's upper edge.
-    terrain = np.pad(dsm[::step, ::step], 2 * reach, mode="edge")
-    for extreme, axis in product((np.fmin, np.fmax), (0, 1)):
-        terrain = extreme.reduce(sliding_window_view(terrain, 2 * reach + 1, axis), axis=-1)
-    return np.asarray(dsm - terrain.repeat(step, 0).repeat(step, 1)[: dsm.shape[0], : dsm.shape[1]])
+
+    def heights(surface: Array) -> Array:
+        # Padding keeps a slope from counting as an object at the map's upper edge.
+        terrain = np.pad(surface[::step, ::step], 2 * reach, mode="edge")
+        for extreme, axis in product((np.fmin, np.fmax), (0, 1)):
+            terrain = extreme.reduce(sliding_window_view(terrain, 2 * reach + 1, axis), axis=-1)
+        return np.asarray(surface - terrain.repeat(step, 0).repeat(step, 1)[: surface.shape[0], : surface.shape[1]])
+
+    return derived(heights, dsm, margin=(2 * reach + 1) * step, cell=step)
 
 
 def members(scene: Scene, verdict: Verdict, class_iri: str) -> Mask:

@@ -14,7 +14,9 @@ from kgseg.bridges.feedback.levels import (
     told_superclasses,
 )
 from kgseg.bridges.feedback.sunlight import find_shade, grown
+from kgseg.bridges.large.passes import by_strip, masks, selected
 from kgseg.kg.grid import Grid
+from kgseg.kg.raster import Raster, derived
 from kgseg.kg.scene import Array, Mask, Scene
 from kgseg.kg.verdict import Verdict
 from kgseg.ontology import vocabulary as v
@@ -36,12 +38,10 @@ class Roles:
     # A very wide roof passes for terrain in a surface model, but still stands above its neighbours.
     wide_roof: Mask
 
-    def of_map(self, region_ids: Array) -> tuple["Roles", Array]:
+    def of_map(self, rows: range, region_ids: Raster) -> tuple["Roles", Raster]:
         """The entries of one map, and its ids counted from 1, so that a map costs the same in a batch of any size."""
-        last = int(region_ids.max())
-        first = int(region_ids.min(initial=last + 1, where=region_ids > 0))
-        entries = np.r_[0, first : last + 1]
-        local_ids = np.maximum(region_ids - (first - 1), 0, dtype=np.intp)
+        entries = np.r_[0, rows.start + 1 : rows.stop + 1]
+        local_ids = derived(lambda ids: np.maximum(ids - rows.start, 0, dtype=np.intp), region_ids)
         return Roles(**{name: column[entries] for name, column in vars(self).items()}), local_ids
 
 
@@ -49,20 +49,21 @@ def locate_shadows(
     scene: Scene,
     verdict: Verdict,
     ontology: Ontology,
-    region_ids: Sequence[Array],
+    region_ids: Sequence[Raster],
     grids: Sequence[Grid],
-    images: Sequence[Array | None] | None = None,
-    dsms: Sequence[Array | None] | None = None,
-) -> list[Array]:
+    images: Sequence[Raster | None] | None = None,
+    dsms: Sequence[Raster | None] | None = None,
+) -> list[Raster]:
     """The shadow channel of each map: 1 for shadow, -1 for certainly none, 0 for no opinion."""
     roles = _assign_roles(scene, verdict, ontology)
     raised, absent = raised_height(ontology), [None] * len(grids)
     if not (images or dsms or roles.explained.any()):
         by_id = np.where(roles.casting & ~roles.suspect, NOT_SHADOW, NO_OPINION).astype(np.int8)
-        return [by_id[ids] for ids in region_ids]
+        return [derived(by_id.__getitem__, ids) for ids in region_ids]
+    maps = zip(region_ids, grids, images or absent, dsms or absent, strict=True)
     return [
-        _shadow_channel(*roles.of_map(ids), image, _heights(dsm, grid), raised)
-        for ids, grid, image, dsm in zip(region_ids, grids, images or absent, dsms or absent, strict=True)
+        _shadow_channel(*roles.of_map(scene.regions_of(index), ids), image, _heights(dsm, grid), raised)
+        for index, (ids, grid, image, dsm) in enumerate(maps)
     ]
 
 
@@ -70,13 +71,13 @@ def add_shadows(
     scene: Scene,
     verdict: Verdict,
     ontology: Ontology,
-    shadow_channels: Sequence[Array],
-    region_ids: Sequence[Array],
+    shadow_channels: Sequence[Raster],
+    region_ids: Sequence[Raster],
     grids: Sequence[Grid],
-    dsms: Sequence[Array | None] | None = None,
+    dsms: Sequence[Raster | None] | None = None,
 ) -> Scene:
     """The scene with an oc:Shadow for each connected piece of shadow, linked to the regions it meets and is cast by."""
-    shaded = [index for index, channel in enumerate(shadow_channels) if channel.max() == SHADOW]
+    shaded = [index for index, channel in enumerate(shadow_channels) if _has_shadow(channel)]
     if not shaded:
         return scene
     from kgseg.bridges.feedback.shadow_features import with_shadows
@@ -84,8 +85,9 @@ def add_shadows(
     roles, raised, parts = _assign_roles(scene, verdict, ontology), raised_height(ontology), []
     for index in shaded:
         heights = _heights(dsms[index] if dsms else None, grids[index])
-        tall, _ = _relief(*roles.of_map(region_ids[index]), heights, raised)
-        parts.append((index, shadow_channels[index] == SHADOW, tall))
+        tall, _ = _relief(*roles.of_map(scene.regions_of(index), region_ids[index]), heights, raised)
+        (shadow,) = masks(lambda channel: [channel == SHADOW], shadow_channels[index])
+        parts.append((index, shadow, tall))
     return with_shadows(scene, parts, region_ids, grids)
 
 
@@ -114,26 +116,37 @@ def _assign_roles(scene: Scene, verdict: Verdict, ontology: Ontology) -> Roles:
     )
 
 
-def _relief(roles: Roles, ids: Array, heights: Array | None, raised: float) -> tuple[Mask, Mask]:
+def _relief(roles: Roles, ids: Raster, heights: Raster | None, raised: float) -> Sequence[Raster]:
     """The pixels that can cast a shadow and those that can lie in one: by height where known, else by class."""
-    tall, low = roles.casting.take(ids), roles.low.take(ids)
-    if heights is None:
-        return tall, low
-    measured = np.isfinite(heights) & (ids > 0)
-    is_raised = (heights >= raised) | roles.wide_roof.take(ids)
-    return np.where(measured, is_raised, tall), np.where(measured, ~is_raised, low)
+
+    def tall_and_low(ids: Array, heights: Array | None) -> tuple[Mask, Mask]:
+        tall, low = roles.casting.take(ids), roles.low.take(ids)
+        if heights is None:
+            return tall, low
+        measured = np.isfinite(heights) & (ids > 0)
+        is_raised = (heights >= raised) | roles.wide_roof.take(ids)
+        return np.where(measured, is_raised, tall), np.where(measured, ~is_raised, low)
+
+    return masks(tall_and_low, ids, heights)
 
 
-def _shadow_channel(roles: Roles, ids: Array, image: Array | None, heights: Array | None, raised: float) -> Array:
+def _shadow_channel(roles: Roles, ids: Raster, image: Raster | None, heights: Raster | None, raised: float) -> Raster:
     tall, low = _relief(roles, ids, heights, raised)
     if image is not None:
         dark, shadow = find_shade(image, ids, roles.labels, roles.suspect, tall, low)
-        ruled_out = ~dark & (ids > 0)
+        (ruled_out,) = masks(lambda dark, ids: [~dark & (ids > 0)], dark, ids)
     else:
-        beside_taller = np.bincount(ids[low & grown(tall, 1)], minlength=len(roles.low)) > 0
-        shadow, ruled_out = low & (roles.explained & beside_taller).take(ids), tall & ~roles.suspect.take(ids)
-    return np.asarray(shadow.view(np.int8) - (ruled_out & ~shadow).view(np.int8))
+        foot = derived(lambda low, tall: low & grown(tall, 1), low, tall, margin=1)
+        is_shadow = roles.explained & (np.bincount(selected(ids, foot), minlength=len(roles.low)) > 0)
+        shadow, ruled_out = masks(
+            lambda ids, low, tall: [low & is_shadow.take(ids), tall & ~roles.suspect.take(ids)], ids, low, tall
+        )
+    return derived(lambda yes, no: yes.view(np.int8) - (no & ~yes).view(np.int8), shadow, ruled_out)
 
 
-def _heights(dsm: Array | None, grid: Grid) -> Array | None:
+def _has_shadow(channel: Raster) -> bool:
+    return any(by_strip(lambda rows: channel[rows, :].max() == SHADOW, channel))
+
+
+def _heights(dsm: Raster | None, grid: Grid) -> Raster | None:
     return None if dsm is None else above_ground(dsm, grid)

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kgseg.bridges.large.passes import by_strip, masks, positions, sampled
+from kgseg.kg.raster import Raster, derived
 from kgseg.kg.scene import Array, Mask
 
 # A pixel is dark below this share of the usual brightness of its class, or of all open ground.
@@ -27,55 +29,73 @@ class Fall(NamedTuple):
     length: int
 
 
-def find_shade(image: Array, ids: Array, labels: Array, suspect: Mask, tall: Mask, low: Mask) -> tuple[Mask, Mask]:
+def find_shade(
+    image: Raster, ids: Raster, labels: Array, suspect: Mask, tall: Raster, low: Raster
+) -> tuple[Raster, Raster]:
     """The dark pixels, and those of them that are `low` and in the shadow of something `tall`.
 
     `labels` and `suspect` have an entry for each region id, and for 0, which is unlabelled.
     """
-    brightness = image[:3].sum(axis=0, dtype=np.float32)
+    brightness = derived(lambda image: image[:3].sum(axis=0, dtype=np.float32), image)
     # Unlabelled ground can lie in shadow too, but the black margin of an image cannot.
-    low = low | ((ids == 0) & (brightness > 0))
+    (low,) = masks(lambda low, ids, brightness: [low | ((ids == 0) & (brightness > 0))], low, ids, brightness)
+    nothing = derived(np.zeros_like, low)
     stride = max(1, int(np.sqrt(min(ids.shape) / SAMPLE_SIDE) * 2))
-    sample = np.s_[::stride, ::stride]
-    usable = low[sample] & np.isfinite(brightness[sample])
-    sampled_ids, levels = ids[sample][usable], brightness[sample][usable]
-    if not len(levels):
-        return np.zeros_like(low), np.zeros_like(low)
+    sampled_ids, levels = sampled(ids, stride), sampled(brightness, stride)
+    usable = sampled(low, stride) & np.isfinite(levels)
+    if not usable.any():
+        return nothing, nothing
+    levels, sampled_labels = levels[usable], labels[sampled_ids[usable]]
     scene_limit = DARK * _sunlit(levels)
     class_limits = np.full(labels.max() + 1, scene_limit, np.float32)
-    sampled_labels = labels[sampled_ids]
     for label in np.flatnonzero(np.bincount(sampled_labels)):
         class_limits[label] = DARK * _sunlit(levels[sampled_labels == label])
     limits = np.maximum(class_limits[labels], scene_limit)
-    dark = brightness < limits.take(ids)
+    (dark,) = masks(lambda brightness, ids: [brightness < limits.take(ids)], brightness, ids)
 
-    fall = estimate_fall(tall, low & dark, low & ~dark)
+    fall = estimate_fall(tall, derived(np.logical_and, low, dark), derived(lambda low, dark: low & ~dark, low, dark))
     if fall is None:
-        return dark, np.zeros_like(low)
+        return dark, nothing
+    # The steps that `behind` takes add up to less than four lengths.
+    reach = 4 * fall.length + 2 * SLACK
     # A lake is dark by nature. It differs from a shadow that was taken for water in reaching out of every lee.
-    lee = grown(behind(tall, np.ones_like(low), fall), SLACK)
-    exposed = np.bincount(ids[sample][~lee[sample]], minlength=len(labels)).astype(bool) & ~suspect
-    shaded = low & (brightness < np.where(exposed, class_limits[labels], limits).take(ids))
-    return dark, shaded & grown(shaded & behind(tall, shaded, fall), SLACK)
+    lee = derived(lambda tall: grown(behind(tall, np.ones_like(tall), fall), SLACK), tall, margin=reach)
+    exposed = np.bincount(sampled_ids[~sampled(lee, stride)], minlength=len(labels)).astype(bool) & ~suspect
+    shade_limits = np.where(exposed, class_limits[labels], limits)
+    (shaded,) = masks(lambda low, brightness, ids: [low & (brightness < shade_limits.take(ids))], low, brightness, ids)
+    (shadow,) = masks(
+        lambda shaded, tall: [shaded & grown(shaded & behind(tall, shaded, fall), SLACK)], shaded, tall, margin=reach
+    )
+    return dark, shadow
 
 
-def estimate_fall(tall: Mask, dark: Mask, lit: Mask) -> Fall | None:
+def estimate_fall(tall: Raster, dark: Raster, lit: Raster) -> Fall | None:
     """The direction in which rays from the outlines of tall things meet most dark and least lit ground, if any does."""
-    margin = _DISTANCES[-1]
-    # Dark counts double: outlines are loose and heights differ, so some of the right rays meet lit ground.
-    evidence = np.pad(2 * dark.view(np.int8) - lit.view(np.int8), margin)
-    outline = np.flatnonzero(tall & grown(~tall, 1))
+    outline, margin = positions(rim_of(tall)), int(_DISTANCES[-1])
     if not len(outline):
         return None
     picked = outline[np.linspace(0, len(outline) - 1, OUTLINE_SAMPLES * (1 + len(outline) // 8192), dtype=int)]
     rows, columns = np.divmod(picked, tall.shape[1])
-    starts = (rows + margin) * evidence.shape[1] + columns + margin
-    rays = _RAYS[..., 0] * evidence.shape[1] + _RAYS[..., 1]
-    scores = evidence.take(rays[..., None] + starts).sum(axis=2).cumsum(axis=1)
+
+    def met(strip: slice) -> Array:
+        around = slice(max(strip.start - margin, 0), strip.stop + margin)
+        # Dark counts double: outlines are loose and heights differ, so some of the right rays meet lit ground.
+        evidence = np.pad(2 * dark[around, :].view(np.int8) - lit[around, :].view(np.int8), margin)
+        here = slice(*np.searchsorted(rows, [strip.start, strip.stop]))
+        starts = (rows[here] - around.start + margin) * evidence.shape[1] + columns[here] + margin
+        rays = _RAYS[..., 0] * evidence.shape[1] + _RAYS[..., 1]
+        return np.asarray(evidence.take(rays[..., None] + starts).sum(axis=2))
+
+    scores = np.sum(list(by_strip(met, tall)), axis=0).cumsum(axis=1)
     direction, distance = np.unravel_index(scores.argmax(), scores.shape)
     if scores[direction, distance] <= 0:
         return None
     return Fall(float(_DIRECTIONS[direction, 0]), float(_DIRECTIONS[direction, 1]), int(_DISTANCES[distance]))
+
+
+def rim_of(mask: Raster) -> Raster:
+    """The pixels of a mask that touch one outside it."""
+    return derived(lambda mask: mask & grown(~mask, 1), mask, margin=1)
 
 
 def behind(tall: Mask, passable: Mask, fall: Fall) -> Mask:

@@ -17,6 +17,10 @@ from kgseg.ontology.errors import InputError
 _ANY_CRS = "EPSG:3857"
 
 
+class NoOverlapError(InputError):
+    """A file has nothing to say of a map, or of the window of it that was asked for."""
+
+
 def is_placed(grid: Grid) -> bool:
     """Whether the grid has map coordinates, if only from a world file that names no CRS."""
     return grid.transform != (1, 0, 0, 0, 1, 0)
@@ -41,6 +45,11 @@ def coincide(grid: Grid, onto: Grid, path: Path) -> bool:
             "with no georeference to align them by. Give both the same size, or georeference both."
         )
     return True
+
+
+def check_overlap(grid: Grid, onto: Grid, path: Path) -> None:
+    if not coincide(grid, onto, path):
+        window_over(grid, onto, path)
 
 
 def window_over(grid: Grid, onto: Grid, path: Path) -> tuple[Window, Grid]:
@@ -84,7 +93,9 @@ def resampled(bands: Array, grid: Grid, onto: Grid, *, smooth: bool, nodata: flo
 
 
 def no_overlap(path: Path, onto: Grid) -> InputError:
-    return InputError(f"{path} does not overlap {onto.name}. Check that both show one place and state the right CRS.")
+    return NoOverlapError(
+        f"{path} does not overlap {onto.name}. Check that both show one place and state the right CRS."
+    )
 
 
 def _crs_pair(grid: Grid, onto: Grid) -> tuple[str, str]:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kgseg.bridges.files.maps import LabelMap, find_maps, read_map
-from kgseg.bridges.learning.layouts import SPLIT_NAMES, is_anthroprotect
+from kgseg.bridges.files.anthroprotect import maps_in
+from kgseg.bridges.files.maps import LabelMap, find_maps, only_nodata, read_map
+from kgseg.bridges.learning.layouts import SPLIT_NAMES
 from kgseg.learners.progress import progress_bar
-from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import IGNORE, Legend
 
 # Labels and probabilities together. The referee has a fixed cost per call, so a batch should hold many small maps.
@@ -35,16 +35,14 @@ class MapFiles:
                 has_labels = has_labels or found.labels.max() > IGNORE
                 yield replace(found, grid=replace(found.grid, name=name))
         if not has_labels:
-            raise InputError(
-                f"{self.path} holds only nodata and values that {legend.source} ignores. Check the legend."
-            )
+            raise only_nodata(self.path, legend)
 
 
 def find_masks(path: Path, field: str | None = None) -> list[Path]:
     """One mask, those in a folder, or those of a data set without its images."""
     if not path.is_dir():
         return [path]
-    files = find_maps(path / "tiles" / "lcs" if is_anthroprotect(path) else path, field)
+    files = find_maps(maps_in(path), field)
     return [file for file in files if "masks" in _folders(file, path)] or files
 
 

@@ -78,7 +78,7 @@ def _profile(grid: Grid, count: int, dtype: DTypeLike, nodata: float | None) -> 
     transform = Affine(*grid.transform)
     size = {"count": count, "height": grid.height, "width": grid.width, "dtype": dtype, "nodata": nodata}
     place = {"crs": grid.crs, "transform": None if transform.is_identity else transform}
-    layout = {"driver": "GTiff", "tiled": True, "zlevel": 1, "interleave": "band"}
+    layout = {"driver": "GTiff", "tiled": True, "zlevel": 1, "interleave": "band", "num_threads": "all_cpus"}
     return size | place | layout | _COMPRESSED
 
 

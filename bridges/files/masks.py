@@ -24,7 +24,7 @@ class NotAMask(UnlistedValues):
     """There are too many of them to be an oversight."""
 
 
-def classes_by_value(band: Array, valid: Mask | None, palette: Array | None, legend: Legend, path: Path) -> Array:
+def classes_by_value(band: Array, valid: Mask | None, palette: Array | None, legend: Legend, path: Path | str) -> Array:
     """The class index of each pixel of one band. A palette's colour counts before the number that stands for it."""
     # What `write_labels` makes up for a class with no number reads back by its colour.
     colors = _color_table(legend) if any(isinstance(value, str) for value in legend.values) else {}
@@ -53,7 +53,7 @@ def classes_by_value(band: Array, valid: Mask | None, palette: Array | None, leg
     return runs.labelled(classes, describe, legend, path)
 
 
-def classes_by_color(bands: Array, valid: Mask | None, legend: Legend, path: Path) -> Array:
+def classes_by_color(bands: Array, valid: Mask | None, legend: Legend, path: Path | str) -> Array:
     """The class index of each pixel of a red, a green and a blue band of bytes."""
     if bands[0].size > SAMPLED_ABOVE and bands.shape[1] > SAMPLE_STEP:
         # A few rows give a large photograph away, long before all its colours are sorted.
@@ -81,7 +81,7 @@ class _Runs:
         ordered = np.sort(self.values, kind="stable" if flat.itemsize < 4 else None)
         self.distinct = np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
-    def labelled(self, classes: Array, describe: Callable[[int], str], legend: Legend, path: Path) -> Array:
+    def labelled(self, classes: Array, describe: Callable[[int], str], legend: Legend, path: Path | str) -> Array:
         """The raster of class indices, given the class of each distinct value."""
         if (classes == UNLISTED).any():
             raise self._refusal(classes != UNLISTED, describe, legend, path)
@@ -92,7 +92,7 @@ class _Runs:
         labels[self.valid] = flat
         return labels
 
-    def _refusal(self, is_listed: Mask, describe: Callable[[int], str], legend: Legend, path: Path) -> InputError:
+    def _refusal(self, is_listed: Mask, describe: Callable[[int], str], legend: Legend, path: Path | str) -> InputError:
         unlisted, stray = self.distinct[~is_listed], ~np.isin(self.values, self.distinct[is_listed])
         lengths = self.lengths[stray]
         is_rare, is_scattered = lengths.sum() < self.lengths.sum() / 2, np.median(lengths) <= 2
@@ -130,7 +130,7 @@ def _hex(color: int) -> str:
     return f"#{color:06X}"
 
 
-def _not_whole(fractions: Array, values: Array, legend: Legend, path: Path) -> InputError:
+def _not_whole(fractions: Array, values: Array, legend: Legend, path: Path | str) -> InputError:
     found = f"{path} has values that are not whole numbers, such as {fractions[len(fractions) // 2]:.6g}"
     if values[0] >= 0 and values[-1] <= 1:
         return InputError(

@@ -16,10 +16,11 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
-from kgseg.bridges.files.alignment import coincide, cropped, no_overlap, resampled, window_over
+from kgseg.bridges.files.alignment import NoOverlapError, coincide, cropped, no_overlap, resampled, window_over
 from kgseg.bridges.files.geotiffs import writing_labels, writing_raster
 from kgseg.bridges.files.paths import RASTER_SUFFIXES, find_files
 from kgseg.kg.grid import Grid
+from kgseg.kg.raster import Raster, strips_of
 from kgseg.kg.scene import Array, Mask
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend
@@ -144,26 +145,22 @@ def read_image(
     return Image(parts[0].grid, chosen, _all_of([part.valid for part in parts]))
 
 
-def read_heights(path: Path, onto: Grid) -> Array:
-    """A surface model in metres on a map's grid, with NaN where it has no data."""
-    path = Path(path)
-    with open_raster(path) as source:
-        grid = grid_of(source)
-        aligned = coincide(grid, onto, path)
-        if not aligned:
-            _, grid = window_over(grid, onto, path)
-        image = read_bands(source, onto=grid)
-        unit = METRES_PER_UNIT.get((source.units[0] or "").casefold(), 1)
-        scale, offset = source.scales[0] * unit, source.offsets[0] * unit
-    if len(image.pixels) > 1:
-        raise InputError(f"{path} has {len(image.pixels)} bands, so it is no surface model. Give one band of heights.")
-    measured = (image.pixels > LOWEST_HEIGHT) & (True if image.valid is None else image.valid)
-    heights: Array = np.where(measured, image.pixels, np.float32(np.nan)).astype(np.float32) * scale + offset
-    if not aligned:
-        heights = resampled(heights, grid, onto, smooth=True, nodata=np.nan)
-    if np.isnan(heights).all():
-        raise InputError(f"{path} has no height anywhere on {onto.name}. Give a surface model that overlaps the map.")
-    return np.asarray(heights[0])
+def read_heights(path: Path, onto: Grid, window: Window | None = None) -> Array:
+    """A surface model in metres on a map's grid, with NaN where it has no data. Only a window may have none at all."""
+    part = cropped(onto, window) if window else onto
+    try:
+        heights = _heights(Path(path), onto, part, window)
+    except NoOverlapError:
+        if not window:
+            raise
+        return np.full((part.height, part.width), np.nan, np.float32)
+    if not window and np.isnan(heights).all():
+        raise no_heights(path, onto)
+    return heights
+
+
+def no_heights(path: Path, onto: Grid) -> InputError:
+    return InputError(f"{path} has no height anywhere on {onto.name}. Give a surface model that overlaps the map.")
 
 
 def find_rasters(folder: Path) -> list[Path]:
@@ -173,22 +170,38 @@ def find_rasters(folder: Path) -> list[Path]:
 
 def write_raster(
     path: Path,
-    array: Array,
+    raster: Raster,
     grid: Grid,
     nodata: float | None = None,
     band_names: Sequence[str] = (),
     tags: Mapping[str, str] | None = None,
 ) -> None:
     """Write one band, or bands x height x width, as a tiled GeoTIFF."""
-    bands = array[None] if array.ndim == 2 else array
-    with writing_raster(path, grid, len(bands), bands.dtype, nodata, band_names, tags) as write:
-        write(bands, None)
+    pixel = raster[..., :1, :1]
+    with writing_raster(path, grid, pixel.size, pixel.dtype, nodata, band_names, tags) as write:
+        for rows in strips_of(raster):
+            write(raster[..., rows, :].reshape(pixel.size, -1, grid.width), Window.from_slices(rows, (0, grid.width)))
 
 
 def write_labels(path: Path, labels: Array, grid: Grid, legend: Legend, tags: Mapping[str, str] | None = None) -> None:
     """Write class indices (-1 is nodata) as a COG of the legend's values, with its colours and names for QGIS."""
     with writing_labels(path, grid, legend, tags) as write:
         write(labels, None)
+
+
+def _heights(path: Path, onto: Grid, part: Grid, window: Window | None) -> Array:
+    with open_raster(path) as source:
+        aligned = coincide(grid := grid_of(source), onto, path)
+        if not aligned:
+            window, grid = window_over(grid, part, path)
+        image = read_bands(source, part=window)
+        unit = METRES_PER_UNIT.get((source.units[0] or "").casefold(), 1)
+        scale, offset = source.scales[0] * unit, source.offsets[0] * unit
+    if len(image.pixels) > 1:
+        raise InputError(f"{path} has {len(image.pixels)} bands, so it is no surface model. Give one band of heights.")
+    measured = (image.pixels > LOWEST_HEIGHT) & (True if image.valid is None else image.valid)
+    heights: Array = np.where(measured, image.pixels, np.float32(np.nan)).astype(np.float32) * scale + offset
+    return np.asarray((heights if aligned else resampled(heights, grid, part, smooth=True, nodata=np.nan))[0])
 
 
 def _read_window(source: DatasetReader, bands: Sequence[int] | None, window: Window) -> tuple[Array, Mask | None]:

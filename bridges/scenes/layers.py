@@ -4,17 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cc3d
 import numpy as np
 import shapely
 
 from kgseg.bridges.files.alignment import is_placed, no_overlap
 from kgseg.bridges.files.fields import field_columns
 from kgseg.bridges.files.vectors import Features, read_vectors
+from kgseg.bridges.large.passes import components
 from kgseg.bridges.scenes.topology import in_pixels, meeting, rcc8
 from kgseg.kg.geometry import ground
 from kgseg.kg.geometry.outlines import outlines
 from kgseg.kg.grid import Grid
+from kgseg.kg.raster import Raster, derived, strips_of
 from kgseg.kg.scene import Array, Kind, Links, Mask, Scene, stack_links
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
@@ -31,7 +32,7 @@ class Layer:
 
 def add_layers(
     scene: Scene,
-    region_ids: Sequence[Array],
+    region_ids: Sequence[Raster],
     grids: Sequence[Grid],
     layers: Sequence[Layer],
     ontology: Ontology,
@@ -62,19 +63,34 @@ def add_layers(
         scene = scene.extended(class_iri, Kind.FEATURE, values, {}, np.full(len(is_cut), -1), list(placed[-1][0]))
 
     by_map = [np.concatenate(geometries) for geometries in zip(*placed, strict=True)]
-    links = [relate(*on_map, first_row, min_overlap) for on_map in zip(by_map, region_ids, grids, strict=True)]
+    links = [relate(by_map[i], scene, i, region_ids[i], grids[i], first_row, min_overlap) for i in range(len(grids))]
     return replace(scene, links=stack_links([scene.links, *links, _among(by_map[0], grids[0], first_row, min_overlap)]))
 
 
 def relate(
-    geometries: Array, region_ids: Array, grid: Grid, first_row: int, min_overlap: float = 0.0
+    geometries: Array,
+    scene: Scene,
+    map_index: int,
+    region_ids: Raster,
+    grid: Grid,
+    first_row: int,
+    min_overlap: float = 0.0,
 ) -> dict[str, Links]:
-    """The RCC8 links from the regions of one map to geometries in its coordinates, whose rows begin at `first_row`."""
-    regions, others = outlines(region_ids, _pixel_grid(region_ids)), in_pixels(geometries, grid)
-    # The ids of one map are consecutive.
-    first_region = int(region_ids.max()) - len(regions)
-    i, j = meeting(regions, others)
-    return rcc8(regions[i], others[j], (first_region + i, first_row + j), grid, min_overlap)
+    """The RCC8 links from the regions of one map to geometries in its coordinates, whose rows begin at `first_row`.
+
+    Only the regions near a geometry are traced, and only those that begin in one strip at a time.
+    """
+    others, rows = in_pixels(geometries, grid), np.array(scene.regions_of(map_index), int)
+    tree, links = shapely.STRtree(others), []
+    for batch in np.split(rows, np.searchsorted(scene.bounds[rows, 0], [s.start for s in strips_of(region_ids)[1:]])):
+        top, left, bottom, right = scene.bounds[batch].T
+        near = np.unique(tree.query(shapely.box(left, top, right, bottom))[0])
+        if near.size:
+            window = slice(top[near].min(), bottom[near].max())
+            regions = outlines(region_ids, _pixel_grid(region_ids), batch[near] + 1, window)
+            i, j = meeting(regions, tree)
+            links.append(rcc8(regions[i], others[j], (batch[near][i], first_row + j), grid, min_overlap))
+    return stack_links(links)
 
 
 def measure(geometries: Array, grid: Grid) -> dict[str, Array]:
@@ -96,13 +112,13 @@ def _class_of(layer: Layer, ontology: Ontology) -> str:
         raise InputError(f"The class of the layer {layer.path}: {error}") from None
 
 
-def _pixel_grid(raster: Array) -> Grid:
+def _pixel_grid(raster: Raster) -> Grid:
     return Grid("", raster.shape[0], raster.shape[1])
 
 
-def _footprint(region_ids: Array) -> shapely.Geometry:
+def _footprint(region_ids: Raster) -> shapely.Geometry:
     """Where a map has data, in pixel coordinates."""
-    parts = cc3d.connected_components(region_ids > 0, connectivity=4)
+    parts = components(derived(lambda ids: ids > 0, region_ids))
     footprint = shapely.MultiPolygon(list(outlines(parts, _pixel_grid(parts))))
     shapely.prepare(footprint)
     return footprint
@@ -123,6 +139,6 @@ def _on_the_maps(
 
 def _among(geometries: Array, grid: Grid, first_row: int, min_overlap: float) -> dict[str, Links]:
     features = in_pixels(geometries, grid)
-    i, j = meeting(features, features)
+    i, j = meeting(features, shapely.STRtree(features))
     i, j = i[i < j], j[i < j]
     return rcc8(features[i], features[j], (first_row + i, first_row + j), grid, min_overlap)

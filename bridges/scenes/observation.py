@@ -5,16 +5,21 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from kgseg.bridges.files.maps import find_maps, read_maps
-from kgseg.bridges.files.rasters import find_rasters, read_heights
+from kgseg.bridges.files.lazy import lazy_heights, lazy_image
+from kgseg.bridges.files.maps import LabelMap, is_polygons, named_maps, only_nodata, read_maps
+from kgseg.bridges.files.rasters import find_rasters, read_heights, read_image
+from kgseg.bridges.large.passes import compacted
+from kgseg.bridges.large.tiles import are_large, cut_into_tiles, read_grid
+from kgseg.bridges.large.workers import hired
 from kgseg.bridges.scenes.regions import find_regions
 from kgseg.kg.grid import Grid
+from kgseg.kg.raster import LazyRaster, Raster
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array, Scene
 from kgseg.kg.storage.bands import stored_band
@@ -30,11 +35,17 @@ _SELF_CONTAINED = (".tif", ".tiff", ".png", ".gpkg", ".shp", ".geojson")
 class Observation:
     grids: tuple[Grid, ...]
     scene: Scene
-    region_ids: list[Array]
-    dsms: list[Array] | None
+    # The rasters are lazy if the maps are large.
+    region_ids: list[Raster]
+    dsms: Sequence[Raster] | None
     # What to remember in the run: the hash of all that shaped the regions, their columns, and the reader's warnings.
     record: dict[str, Any]
     is_reused: bool = False
+
+    def images(self, path: Path) -> list[Raster]:
+        """The image behind each map."""
+        files, is_lazy = Companions(path), isinstance(self.region_ids[0], LazyRaster)
+        return [lazy_image(files.of(g), g) if is_lazy else read_image(files.of(g), onto=g).pixels for g in self.grids]
 
 
 def observe(
@@ -46,28 +57,57 @@ def observe(
     pixel_size: float | None,
     field: str | None,
     background: str | None,
+    scheduler: str | None = None,
 ) -> Observation:
-    files = [*(find_maps(path, field) if path.is_dir() else [path]), *(_files_of(dsm) if dsm else ())]
+    files = named_maps(path, field)
+    if scheduler and any(is_polygons(file, field) for file in files.values()):
+        raise InputError(f"{path} holds polygons, which are drawn in one piece. Leave out --scheduler.")
+    is_large = bool(scheduler) or are_large(list(files.values()), field)
     settings = [version("kgseg"), legend.classes, list(legend.values.items()), pixel_size, field, background]
-    key = _key(files, settings)
+    key = _key([*files.values(), *(_files_of(dsm) if dsm else ())], settings)
     if previous and key and previous.provenance.get("regions") == key:
-        grids, record = previous.maps, {name: previous.provenance[name] for name in ("regions", "measured", "remarks")}
         # A raster that was deleted or damaged is simply made again.
         with suppress(InputError):
-            region_ids = [stored_band(previous.raster_path("regions", index))[:, :] for index in range(len(grids))]
-            scene = previous.scene.regions_only(record["measured"])
-            return Observation(grids, scene, region_ids, read_dsms(dsm, grids), record, is_reused=True)
-    maps = read_maps(path, legend, pixel_size=pixel_size, field=field, background=background)
+            return _recalled(previous, dsm, is_large)
+    if is_large:
+        seen = _in_tiles(files, legend, dsm, pixel_size, scheduler)
+    else:
+        seen = _whole(read_maps(path, legend, pixel_size=pixel_size, field=field, background=background), legend, dsm)
+    if not seen.scene.region_count:
+        raise only_nodata(path, legend)
+    return replace(seen, record={"regions": key, "measured": list(seen.scene.values)} | seen.record)
+
+
+def _whole(maps: list[LabelMap], legend: Legend, dsm: Path | None) -> Observation:
     grids = tuple(label_map.grid for label_map in maps)
     dsms = read_dsms(dsm, grids)
     scene, region_ids = find_regions(maps, legend.classes, dsms)
-    if not scene.region_count:
-        raise InputError(
-            f"{path} holds only nodata and ignored values, so there is nothing to check. Check the legend."
-        )
     remarks = [warning for label_map in maps for warning in label_map.warnings]
-    record = {"regions": key, "measured": list(scene.values), "remarks": remarks}
-    return Observation(grids, scene, region_ids, dsms, record)
+    return Observation(grids, scene, [*region_ids], dsms, {"remarks": remarks})
+
+
+def _in_tiles(
+    files: dict[str, Path], legend: Legend, dsm: Path | None, pixel_size: float | None, scheduler: str | None
+) -> Observation:
+    from kgseg.bridges.large.survey import survey_tiles
+
+    if scheduler:
+        # Workers have working directories of their own.
+        files, dsm = {name: file.absolute() for name, file in files.items()}, dsm and dsm.absolute()
+    grids = tuple(read_grid(file, name, pixel_size) for name, file in files.items())
+    dsms, dsm_files = _lazy_dsms(dsm, grids), Companions(dsm) if dsm else None
+    tiles = [cut_into_tiles(files[grid.name], grid, legend, dsm_files and dsm_files.of(grid)) for grid in grids]
+    with hired(scheduler) as workers:
+        scene, region_ids, remarks = survey_tiles(tiles, workers)
+    return Observation(grids, scene, region_ids, dsms, {"remarks": remarks})
+
+
+def _recalled(run: Run, dsm: Path | None, is_large: bool) -> Observation:
+    record = {name: run.provenance[name] for name in ("regions", "measured", "remarks")}
+    stored = [stored_band(run.raster_path("regions", index)) for index in range(len(run.maps))]
+    region_ids: list[Raster] = [compacted(ids) if is_large else ids[:, :] for ids in stored]
+    dsms = _lazy_dsms(dsm, run.maps) if is_large else read_dsms(dsm, run.maps)
+    return Observation(run.maps, run.scene.regions_only(record["measured"]), region_ids, dsms, record, is_reused=True)
 
 
 class Companions:
@@ -97,6 +137,13 @@ def read_dsms(dsm: Path | None, grids: Sequence[Grid]) -> list[Array] | None:
         return None
     files = Companions(dsm)
     return [read_heights(files.of(grid), grid) for grid in grids]
+
+
+def _lazy_dsms(dsm: Path | None, grids: Sequence[Grid]) -> list[LazyRaster] | None:
+    if not dsm:
+        return None
+    files = Companions(dsm)
+    return [lazy_heights(files.of(grid), grid) for grid in grids]
 
 
 def _files_of(path: Path) -> list[Path]:

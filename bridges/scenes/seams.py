@@ -25,8 +25,8 @@ def joined(
     tallies: Sequence[Tally], reaches: Sequence[Array], tiles: Sequence[slice], scale: Scale
 ) -> tuple[Tally, list[Array]]:
     """The tally that one pass over all the rows would give, and for each tile the new numbers of its pieces."""
-    piece, first = _connected(tallies)
-    numbers = np.split(piece, np.cumsum([len(tally.label) for tally in tallies[:-1]], dtype=np.intp))
+    numbers, first = connected([tally.label for tally in tallies], [tally.outer_rows for tally in tallies])
+    piece = np.concatenate(numbers)
     outer_rows = [own[tally.outer_rows] for own, tally in zip(numbers, tallies, strict=True)]
     above = [own[tally.above] for own, tally in zip(numbers, tallies, strict=True)]
     borders = [tally.borders.renumbered(own) for own, tally in zip(numbers, tallies, strict=True)]
@@ -57,15 +57,15 @@ def joined(
     return Tally(label, np.concatenate(above)[first], bounds, sides, sums, merged(borders), frame), numbers
 
 
-def _connected(tallies: Sequence[Tally]) -> tuple[Array, Array]:
-    """Taking the pieces of all tiles end to end: which whole piece each is part of, and the first part of each."""
-    offsets = np.cumsum([0, *(len(tally.label) for tally in tallies)])
+def connected(labels: Sequence[Array], outer_rows: Sequence[Array]) -> tuple[list[Array], Array]:
+    """For each tile, the whole piece that each of its pieces is part of; and the first parts, counted end to end."""
+    offsets = np.cumsum([0, *map(len, labels)])
     # The outside of every tile is one piece.
     links = [np.stack([np.zeros_like(offsets[:-1]), offsets[:-1]])]
-    for index, (upper, lower) in enumerate(pairwise(tallies)):
-        seam = np.stack([upper.outer_rows[1], lower.outer_rows[0]])[:, 1:-1]
-        seam = seam[:, (upper.label[seam[0]] == lower.label[seam[1]]) & np.diff(seam, prepend=0).any(axis=0)]
-        links.append(seam + offsets[index : index + 2, None])
+    for upper, lower in pairwise(range(len(labels))):
+        seam = np.stack([outer_rows[upper][1], outer_rows[lower][0]])[:, 1:-1]
+        seam = seam[:, (labels[upper][seam[0]] == labels[lower][seam[1]]) & np.diff(seam, prepend=0).any(axis=0)]
+        links.append(seam + offsets[[upper, lower], None])
     root = first_connected(offsets[-1], *np.concatenate(links, axis=1))
     is_first = root == np.arange(len(root))
-    return (np.cumsum(is_first, dtype=np.int32) - 1)[root], np.flatnonzero(is_first)
+    return np.split((np.cumsum(is_first, dtype=np.int32) - 1)[root], offsets[1:-1]), np.flatnonzero(is_first)

@@ -41,6 +41,12 @@ class Spans:
         """The sum over each piece of a band of the same rows."""
         return self.total(np.add.reduceat(band.ravel(), np.cumsum(self.length) - self.length, dtype=dtype))
 
+    def label_of(self, labels: Array, outside: int) -> Array:
+        """The value of each piece in the raster that was cut up."""
+        result: Array = labels[self.row[self.first] - self.row[0], self.left[self.first]]
+        result[0] = outside
+        return result
+
     def bounds(self) -> Array:
         """The top, left, bottom and right of each piece."""
         top, bottom = self.row[self.first], self.highest(self.row) + 1

@@ -45,10 +45,10 @@ def take_tally(tile: LabelMap, dsm: Array | None, grid: Grid, top: int = 0) -> t
     """Measure the rows of a map on `grid` that begin at `top`."""
     scale = scale_of(grid)
     pieces, spans = cut_up(tile.labels, top, grid.height)
-    rows, columns = spans.row[spans.first] - top, spans.left[spans.first]
-    label = tile.labels[rows, columns].astype(np.int16)
-    above = pieces[rows - (top > 0), columns + 1]
-    label[0], above[0] = IGNORE, 0
+    label = spans.label_of(tile.labels, IGNORE).astype(np.int16)
+    # Right below a seam this means nothing yet.
+    above = pieces[spans.row[spans.first] - top - (top > 0), spans.left[spans.first] + 1]
+    above[0] = 0
     is_region = label != IGNORE
     if (count := np.count_nonzero(is_region)) > MAX_MAP_REGIONS:
         raise InputError(

@@ -65,9 +65,9 @@ def rcc8(first: Array, second: Array, rows: tuple[Array, Array], grid: Grid, min
     }
 
 
-def meeting(first: Array, second: Array) -> tuple[Array, Array]:
-    """The positions of every pair of geometries that share a point."""
-    i, j = shapely.STRtree(second).query(first)
+def meeting(first: Array, tree: shapely.STRtree) -> tuple[Array, Array]:
+    """The positions of every pair of geometries, one of them in the tree, that share a point."""
+    (i, j), second = tree.query(first), tree.geometries
     # GEOS indexes the edges of the left operand only, so the more intricate one goes there.
     is_intricate = shapely.get_num_coordinates(first)[i] > shapely.get_num_coordinates(second)[j]
     intricate, plain = np.where(is_intricate, first[i], second[j]), np.where(is_intricate, second[j], first[i])
