@@ -18,6 +18,8 @@ CHIP_SIDE = 200
 # A chip shows this many times a region's extent, and no fewer pixels of the map than these.
 _CONTEXT, _FEWEST_PIXELS = 2.2, 40
 _MOST_MAPS_SHOWN = 400
+# A circle, a triangle and a square, as in the report's key and in the viewer.
+_SIGN_SIDES = (16, 3, 4)
 _PAPER, _INK = "#FFFFFF", "#14181F"
 
 
@@ -41,12 +43,11 @@ class Illustrator:
         grey = self.picture(view, "image" if self.backdrop.exists else "labels").convert("L")
         picture = grey.point(lambda value: 150 + 0.41 * value).convert("RGB")
         pen, radius = ImageDraw.Draw(picture), 7 if len(findings) < 300 else 4
-        for severity, sides in reversed(list(zip(SEVERITIES, (4, 3, 16), strict=True))):
+        for severity, sides in reversed(list(zip(SEVERITIES, _SIGN_SIDES, strict=True))):
             rows = np.unique(np.array([f.blame - 1 for f in findings if f.severity == severity], int))
             points = places(self.sheet, rows)[:, :2]
             for y, x in (points[np.isfinite(points[:, 0])] * view.scale).tolist():
-                turn = 45 if sides == 4 else 0
-                pen.regular_polygon((x, y, radius), sides, turn, fill=SEVERITY_COLORS[severity], outline=_INK)
+                pen.regular_polygon((x, y, radius), sides, fill=SEVERITY_COLORS[severity], outline=_INK)
         return picture
 
     def chips(self, finding: Finding) -> dict[str, Image.Image]:

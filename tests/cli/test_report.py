@@ -9,6 +9,8 @@ from gis_files import write_bands
 from PIL import Image
 from projects import ACCESS, DRY, NORTH, WEST, Project
 
+from kgseg.bridges.views.chips import Illustrator
+from kgseg.bridges.views.sheet import Sheet
 from kgseg.cli.report.page import write_report
 from kgseg.kg.colors import SEVERITY_COLORS
 from kgseg.ontology.errors import InputError
@@ -100,3 +102,18 @@ def test_a_models_report_has_its_scores_and_each_round_of_its_examples(tmp_path)
         report.all_of("truth"), report.all_of("prediction"), training.rounds, strict=True
     ):
         assert (truth == prediction).all(axis=-1).mean() == pytest.approx(done.validation.accuracy)
+
+
+def test_a_sign_on_the_map_has_the_shape_of_its_key(tmp_path):
+    run = Project(tmp_path).reason().run
+    illustrator = Illustrator(Sheet(run))
+
+    def filled_share_of_its_box(severity):
+        picture = illustrator.findings(illustrator.whole(300), [run.verdict.findings[0]._replace(severity=severity)])
+        rows, columns = (
+            (np.asarray(picture) == list(bytes.fromhex(SEVERITY_COLORS[severity][1:]))).all(axis=-1).nonzero()
+        )
+        return len(rows) / (np.ptp(rows) + 1) / (np.ptp(columns) + 1)
+
+    circle, triangle, square = map(filled_share_of_its_box, ("violation", "warning", "info"))
+    assert triangle < 0.65 < circle < 0.9 < square
