@@ -10,8 +10,8 @@ from typer import Argument, Option
 from kgseg.cli.console import err, out, print_json, print_table, warn
 from kgseg.cli.findings import STYLES
 from kgseg.cli.learning import Bands, band_numbers
+from kgseg.cli.map_options import with_defaults
 from kgseg.cli.options import AsJson, LegendOption, OntologyOption, PixelSize
-from kgseg.cli.project import defaults
 from kgseg.kg.plurals import counted
 from kgseg.ontology.errors import InputError
 
@@ -62,10 +62,7 @@ def cne(
     elif (model / "model.json").exists() or labels or bands:
         raise InputError("Give the IMAGES after the MODEL. Only a land-cover map stands alone.")
     else:
-        project = defaults()
-        pixel_size = project.pixel_size if pixel_size is None else pixel_size
-        ontology, legend = ontology or project.ontology, legend or project.legend
-        outcome = cne_of_map(model, output, question, ontology=ontology, legend=legend, pixel_size=pixel_size)
+        outcome = cne_of_map(model, output, question, **with_defaults(ontology, legend, pixel_size))
     if outcome.is_reused:
         err.print(f"The measurements in {output} still hold, so only the facts were computed again.", soft_wrap=True)
     if as_json:

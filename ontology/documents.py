@@ -10,18 +10,15 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import urljoin
 from xml.etree import ElementTree
 
 import pyoxigraph as ox
 
-from kgseg.ontology import functional
+from kgseg.ontology import functional, owl_xml
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.limits import MAX_BYTES, check_depth
-from kgseg.ontology.model import Expression
-from kgseg.ontology.vocabulary import OWL, RDF, RDFS, XSD
+from kgseg.ontology.vocabulary import OWL, RDF, RDFS
 
-_XML = "{http://www.w3.org/XML/1998/namespace}"
 _ENCODING = r"""\A(\s*<\?xml[^>]{,80}?)\sencoding\s*=\s*["']([\w.-]+)["']"""
 # Brackets, and the strings, IRIs and comments in which they do not count.
 _BRACKET = re.compile(r'""".*?"""|"(?:[^"\\]|\\.)*+"|<[^<>\s]*>|#[^\n]*|([][(){}])', re.DOTALL)
@@ -168,48 +165,13 @@ def _xml(path: Path, text: str) -> tuple[ElementTree.Element, dict[str, str]]:
 
 
 def _owl_xml(path: Path, root: ElementTree.Element) -> Document:
-    """OWL/XML is functional syntax in angle brackets. The OWL API's own parser skips what it does not know."""
-    base = root.get(_XML + "base") or root.get("ontologyIRI") or path.resolve().as_uri()
-    prefixes = {item.get("name", ""): item.get("IRI", "") for item in root.findall(f"{{{OWL}}}Prefix")}
-
-    def absolute(iri: str) -> str:
-        return base.partition("#")[0] + iri if iri.startswith("#") else iri if ":" in iri else urljoin(base, iri)
-
-    def expanded(name: str) -> str:
-        prefix, _, local = name.partition(":") if ":" in name else ("", "", name)
-        return (functional.STANDARD_PREFIXES | prefixes)[prefix] + local
-
-    def convert(element: ElementTree.Element, parent: str = "") -> list[Expression]:
-        tag, text, get = element.tag.rpartition("}")[2], element.text or "", element.get
-        children = [part for child in element for part in convert(child, tag)]
-        iri = absolute(get("IRI", "")) if "IRI" in element.attrib else None
-        iri = expanded(get("abbreviatedIRI", "")) if "abbreviatedIRI" in element.attrib else iri
-        match tag:
-            case "Literal":
-                language = get(_XML + "lang")
-                return [("Literal", text, f"@{language}" if language else get("datatypeIRI", XSD + "string"))]
-            case "IRI" | "AbbreviatedIRI":
-                return [absolute(text.strip()) if tag == "IRI" else expanded(text.strip())]
-            case "AnonymousIndividual":
-                return ["_:" + get("nodeID", "").removeprefix("_:")]
-            case "FacetRestriction":
-                return [element.attrib["facet"], *children]
-            case "HasKey":
-                notes = [part for part in children if part[0] == "Annotation"]
-                owner, *keys = zip(list(element)[len(notes) :], children[len(notes) :], strict=True)
-                lists = [[key for e, key in keys if ("Data" in e.tag) == is_data] for is_data in (False, True)]
-                return [(tag, *notes, owner[1], ("", *lists[0]), ("", *lists[1]))]
-        if iri is not None:
-            return [(tag, iri, *children) if parent == "Declaration" or tag in ("Variable", "BuiltInAtom") else iri]
-        return [(tag, *([int(get("cardinality", ""))] if "cardinality" in element.attrib else []), *children)]
-
     try:
-        axioms = [convert(child)[0] for child in root if child.tag not in (f"{{{OWL}}}Prefix", f"{{{OWL}}}Import")]
+        text = owl_xml.as_functional(root, path.resolve().as_uri())
     except (LookupError, ValueError) as error:
         raise syntax_error(path, "OWL/XML", None, f"an unknown prefix or a malformed element ({error})") from None
-    imports = tuple((item.text or "").strip() for item in root.findall(f"{{{OWL}}}Import"))
-    text = f"Ontology(<{base}> " + " ".join(map(functional.write, axioms)) + ")"
-    return Document(path, "functional", imports, prefixes, root.get("ontologyIRI"), text)
+    return Document(
+        path, "functional", owl_xml.imports_of(root), owl_xml.prefixes_of(root), root.get("ontologyIRI"), text
+    )
 
 
 def syntax_error(path: Path, syntax: str, line: int | None, cause: str) -> InputError:

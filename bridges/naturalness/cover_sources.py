@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from kgseg.bridges.files.anthroprotect import land_cover_of, maps_in
 from kgseg.bridges.files.maps import LabelMap, find_maps, read_map
 from kgseg.bridges.files.rasters import find_rasters, grid_of, open_raster
-from kgseg.bridges.learning.layouts import is_anthroprotect
 from kgseg.bridges.scenes.observation import Companions
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array
@@ -64,7 +64,7 @@ class Maps:
 
     @property
     def _root(self) -> Path:
-        return self.path / "tiles" / "lcs" if is_anthroprotect(self.path) else self.path
+        return maps_in(self.path)
 
 
 @dataclass
@@ -142,10 +142,9 @@ class Predictions:
     def _truth(self, grid: Grid) -> Array | None:
         if self._label_files:
             return read_map(self._label_files.of(grid), self._model.legend, onto=grid).labels
-        image = self._scenes[grid.name][0]
-        own = image.parent.with_name("lcs") / image.name if image.parent.name == "s2" else None
+        own = land_cover_of(self._scenes[grid.name][0])
         try:
-            return read_map(own, self._model.legend, onto=grid).labels if own and own.is_file() else None
+            return read_map(own, self._model.legend, onto=grid).labels if own else None
         except InputError as error:
             # Nobody asked for these labels, so they must not stop the run.
             self._remarks.append(f"Some labels are left out of the calibration: {error}")

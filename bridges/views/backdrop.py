@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from kgseg.bridges.files.anthroprotect import images_in
 from kgseg.bridges.files.rasters import read_image
-from kgseg.bridges.learning.layouts import is_anthroprotect
 from kgseg.bridges.recorded_options import recall_options
 from kgseg.bridges.scenes.observation import Companions
 from kgseg.bridges.views.sheet import Sheet, View
@@ -64,7 +64,7 @@ class Backdrop:
         return for_display(image.pixels, image.valid)
 
     def _files_of(self, grid: Grid) -> list[Path]:
-        paths = [path / "tiles" / "s2" if is_anthroprotect(path) else path for path in self._paths]
+        paths = [images_in(path) for path in self._paths]
         if len(paths) > 1 and self._sheet.run.is_folder:
             paths = [path for path in paths if path.name == grid.name] or paths
         return [self._companions(path).of(grid) for path in paths]
