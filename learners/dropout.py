@@ -26,7 +26,9 @@ def mc_dropout(network: Segmenter, inputs: Tensor, passes: int = PASSES, seed: i
         features = network.trunk(inputs)
     # The spread is small, and 16-bit rounding in the head would add to it.
     features = features.float()
-    with torch.no_grad(), torch.random.fork_rng():
+    # Left to itself, `fork_rng` would touch every GPU of the machine.
+    device = inputs.device
+    with torch.no_grad(), torch.random.fork_rng([] if device.type == "cpu" else [device], device_type=device.type):
         torch.manual_seed(seed)
         network.dropout.train()
         try:

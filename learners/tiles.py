@@ -98,9 +98,9 @@ def class_counts(labels: Array | None, classes: int) -> Array:
 
 
 def most_probable(probabilities: Array) -> Array:
-    """The class of each pixel. A plane at a time, which is faster than `argmax` over the first axis and copies less."""
+    """The class of each pixel; the first of equals. By whole planes, which is many times as fast as `argmax`."""
     labels, best = np.zeros(probabilities.shape[1:], np.int16), probabilities[0].copy()
     for index, plane in enumerate(probabilities[1:], 1):
-        labels[plane > best] = index
+        np.maximum(labels, (plane > best) * np.int16(index), out=labels)
         np.maximum(best, plane, out=best)
     return labels
