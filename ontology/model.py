@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
+from kgseg.ontology.closure import reachable
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.vocabulary import LABEL, PREFIXES
 
@@ -116,10 +117,7 @@ class Ontology:
 
     def _told_ancestors(self, iri: str) -> set[str]:
         links = [a.expression[1:] for a in self.axioms if a.expression[0] == "SubClassOf"]
-        found: set[str] = set()
-        while more := {sup for sub, sup in links if (sub == iri or sub in found) and sup not in found}:
-            found |= more
-        return found - {iri}
+        return reachable([iri], lambda below: (sup for sub, sup in links if sub == below)) - {iri}
 
 
 def local_name(iri: str) -> str:

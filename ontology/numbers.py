@@ -4,6 +4,7 @@ from dataclasses import replace
 from decimal import Decimal, InvalidOperation
 
 from kgseg.ontology import vocabulary as v
+from kgseg.ontology.closure import reachable
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.model import Axiom, Expression, local_name, parts, signature
 
@@ -36,8 +37,7 @@ def compared_as_numbers(axioms: list[Axiom]) -> list[Axiom]:
     families = [
         a.expression[1:] for a in axioms if a.expression[0] in ("SubDataPropertyOf", "EquivalentDataProperties")
     ]
-    while more := {iri for family in families if measured & set(family) for iri in family} - measured:
-        measured |= more
+    measured = reachable(measured, lambda iri: (kin for family in families if iri in family for kin in family))
     measured.discard(v.OWL + "topDataProperty")
     ranges = {a.expression[1]: a.expression[2] for a in axioms if a.expression[0] == "DatatypeDefinition"}
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TypeAlias
 
+from kgseg.ontology.closure import reachable
 from kgseg.ontology.model import Expression, Ontology
 
 # An object property, and whether it is read backwards.
@@ -46,10 +47,7 @@ class Roles:
     def below(self, role: Role) -> frozenset[Role]:
         """The role and every role that implies it."""
         if role not in self._below:
-            found = {role}
-            while more := {sub for member in found for sub in self._direct.get(member, ())} - found:
-                found |= more
-            self._below[role] = frozenset(found)
+            self._below[role] = frozenset(reachable([role], lambda member: self._direct.get(member, ())))
         return self._below[role]
 
     def above(self, role: Role) -> list[Role]:
@@ -74,14 +72,12 @@ class Roles:
 
 def data_subproperties(ontology: Ontology, iri: str) -> set[str]:
     """The data property and every one whose values it shares."""
-    found = {iri}
-    while True:
-        before = len(found)
-        for axiom in ontology.axioms:
-            match axiom.expression:
-                case ("SubDataPropertyOf", below, above) if above in found:
-                    found.add(below)
-                case ("EquivalentDataProperties", *members) if found.intersection(members):
-                    found.update(members)
-        if len(found) == before:
-            return found
+    below: dict[str, list[str]] = defaultdict(list)
+    for axiom in ontology.axioms:
+        match axiom.expression:
+            case ("SubDataPropertyOf", sub, sup):
+                below[sup].append(sub)
+            case ("EquivalentDataProperties", *members):
+                for member in members:
+                    below[member] += members
+    return reachable([iri], below.__getitem__)
