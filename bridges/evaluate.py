@@ -1,12 +1,15 @@
 """Scores of every round of a model, on data that it has not seen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from kgseg.bridges.learning.datasets import Dataset, Sample, Source, read_dataset
+from kgseg.bridges.learning.evidence import Evidence
 from kgseg.bridges.learning.rounds import Rounds
 from kgseg.bridges.learning.scores import Score
 from kgseg.bridges.model import Model, read_model, with_networks
+from kgseg.bridges.scenes.layers import Layer
 
 
 @dataclass(frozen=True)
@@ -18,13 +21,21 @@ class Evaluation:
     warnings: list[str]
 
 
-def evaluate(model: Model | Path | str, source: Source | Path | str, *, pixel_size: float | None = None) -> Evaluation:
+def evaluate(
+    model: Model | Path | str,
+    source: Source | Path | str,
+    *,
+    pixel_size: float | None = None,
+    dsm: Path | None = None,
+    layers: Sequence[Layer] = (),
+) -> Evaluation:
     """Score the test split; with none, whatever took no part in the model's training or validation."""
     model = model if isinstance(model, Model) else read_model(model)
+    model.inputs.check_evidence(evidence := Evidence(dsm, layers), model.ontology)
     source = source if isinstance(source, Source) else Source(Path(source))
     pixel_size = model.inputs.pixel_size if pixel_size is None else pixel_size
     chosen = replace(source, bands=source.bands or model.inputs.bands)
-    dataset = read_dataset(chosen, model.legend, pixel_size, model.seed, test_only=True)
+    dataset = read_dataset(chosen, model.legend, pixel_size, model.seed, evidence, test_only=True)
     seen = set(model.seen)
     part, samples = _held_out(dataset, seen, set(model.held_out))
     for sample in samples:
@@ -32,7 +43,7 @@ def evaluate(model: Model | Path | str, source: Source | Path | str, *, pixel_si
     warnings = list(dataset.warnings)
     if known := sum(sample.digest in seen for sample in samples):
         warnings.append(f"{known:,} of these tiles took part in training or validation, so the figures flatter.")
-    return Evaluation(part, len(samples), Rounds(with_networks(model)).score_all(samples), warnings)
+    return Evaluation(part, len(samples), Rounds(with_networks(model), evidence).score_all(samples), warnings)
 
 
 def _held_out(dataset: Dataset, seen: set[str], held_out: set[str]) -> tuple[str, list[Sample]]:

@@ -13,11 +13,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kgseg.bridges.learning.datasets import Sample
+from kgseg.bridges.learning.inputs import Inputs
 from kgseg.bridges.model_knowledge import EXAMPLES, FORMAT, read_knowledge, reading_model
 from kgseg.kg.ranking import Calibration, parse_calibration
 from kgseg.kg.storage.folders import replacing, retried
-from kgseg.learners.tiles import Encoding, Scaling
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend, write_legend
 from kgseg.ontology.model import Ontology
@@ -26,48 +25,6 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from kgseg.learners.network import Segmenter
-
-# An image of another type whose values are so many times larger or smaller is in other units.
-OTHER_SCALE = 8
-
-
-@dataclass(frozen=True)
-class Inputs:
-    """What the networks take."""
-
-    # The number of bands in the training files, those chosen of them (from 1; None is all), and their type.
-    file_bands: int
-    bands: list[int] | None
-    dtype: str
-    scaling: Scaling
-    # The names of the extra channels, which follow the bands.
-    channels: list[str]
-    pixel_size: float | None
-    # The largest side that is predicted in one piece.
-    window: int
-    # The CNE of each class, if the model takes the naturalness and uncertainty channels.
-    naturalness: Sequence[float] = ()
-
-    @property
-    def encoding(self) -> Encoding:
-        return Encoding(self.scaling, len(self.channels))
-
-    def check(self, sample: Sample, name: str, are_chosen: bool) -> None:
-        """Refuse an image of another kind than the training images. `are_chosen` if the user named its bands."""
-        pixels = sample.tile.pixels
-        count, expected = (len(pixels), len(self.scaling.mean)) if are_chosen else (sample.file_bands, self.file_bands)
-        if count != expected:
-            raise InputError(
-                f"{name} gives {count} bands, but the model was trained on {expected}. Give the same bands in the "
-                f"same order, or choose the {len(self.scaling.mean)} that it uses with --bands."
-            )
-        if pixels.dtype.name != self.dtype and (values := sample.tile.sample()).size:
-            typical, usual = np.abs(values).mean(), np.hypot(self.scaling.mean, self.scaling.deviation).mean()
-            if typical and not usual / OTHER_SCALE < typical < usual * OTHER_SCALE:
-                raise InputError(
-                    f"{name} is {pixels.dtype} with values around {typical:.3g}, but the model was trained on "
-                    f"{self.dtype} around {usual:.3g}. Convert it to the scale of the training images."
-                )
 
 
 @dataclass(frozen=True)
@@ -171,7 +128,7 @@ def with_networks(model: Model) -> Model:
 
 def _load(folder: Path) -> Model:
     saved, split = (json.loads((folder / f"{name}.json").read_bytes()) for name in ("model", "split"))
-    inputs = Inputs(**saved["inputs"] | {"scaling": Scaling(**saved["inputs"]["scaling"])})
+    inputs = Inputs.from_json(saved["inputs"])
     ontology, legend = read_knowledge(folder)
     weights = [_weights_path(folder, number + 1).read_bytes() for number in range(len(saved["weights"]))]
     for number, (content, expected) in enumerate(zip(weights, saved["weights"], strict=True), 1):

@@ -14,7 +14,7 @@ from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend, read_legend
 from kgseg.ontology.model import Ontology
 
-FORMAT = 1
+FORMAT = 2
 EXAMPLES = "examples.npz"
 
 

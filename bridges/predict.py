@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from rasterio.windows import Window
 
+from kgseg.bridges.files.anthroprotect import images_in
 from kgseg.bridges.files.geotiffs import writing_labels, writing_raster
 from kgseg.bridges.files.maps import LabelMap
 from kgseg.bridges.files.own_tables import check_table
@@ -18,12 +19,14 @@ from kgseg.bridges.files.rasters import find_rasters, grid_of, open_raster
 from kgseg.bridges.files.tags import MODEL_TAG, prediction_tags
 from kgseg.bridges.inspection import Inspector
 from kgseg.bridges.learning.datasets import Sample, read_sample
-from kgseg.bridges.learning.layouts import are_bands, is_anthroprotect
+from kgseg.bridges.learning.evidence import Evidence
+from kgseg.bridges.learning.layouts import are_bands
 from kgseg.bridges.learning.mosaics import Mosaic, block_side
 from kgseg.bridges.learning.rounds import Rounds
 from kgseg.bridges.mending.repairer import Repairer
 from kgseg.bridges.model import Model, as_bad_input, read_model, with_networks
 from kgseg.bridges.repair import CHANGES, CHANGES_HEADER, write_changes
+from kgseg.bridges.scenes.layers import Layer
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array
 from kgseg.learners.progress import progress_bar
@@ -50,12 +53,15 @@ def predict(
     repair: bool = False,
     bands: Sequence[int] | None = None,
     pixel_size: float | None = None,
+    dsm: Path | None = None,
+    layers: Sequence[Layer] = (),
 ) -> list[Path]:
     """Write `output/<stem>.tif` for each image, in subfolders as below the folder given, and return those paths.
 
     With `repair`, the labels are those of `kgseg repair`, `output/changes.csv` says why, and no scene is cut in blocks.
     """
     model, output = model if isinstance(model, Model) else read_model(model), Path(output)
+    model.inputs.check_evidence(evidence := Evidence(dsm, layers), model.ontology)
     scenes = find_images(model, images, leaving_out=output)
     targets = [(output / f"{name}.tif", output / "probabilities" / f"{name}.tif") for name in scenes]
     inputs = {file.resolve() for files in scenes.values() for file in files}
@@ -66,13 +72,16 @@ def predict(
     side = block_side(len(model.legend.classes))
     grids = [_grid_of(files[0]) for files in scenes.values()]
     mosaics = [Mosaic(grid.height, grid.width, max(grid.height, grid.width) if repair else side) for grid in grids]
+    evidence.check_layers(grids)
     samples = (
-        sample
-        for files, mosaic in zip(scenes.values(), mosaics, strict=True)
-        for sample in _read_blocks(model, files, mosaic.windows, bands, pixel_size)
+        replace(sample, heights=evidence.heights(name, grid, window))
+        for (name, files), grid, mosaic in zip(scenes.items(), grids, mosaics, strict=True)
+        for window, sample in zip(
+            mosaic.windows, _read_blocks(model, files, mosaic.windows, bands, pixel_size), strict=True
+        )
     )
     # The first image is read, and perhaps refused, before torch takes its seconds to load.
-    first, rounds = next(samples), Rounds(with_networks(model))
+    first, rounds = next(samples), Rounds(with_networks(model), evidence)
     predictions = rounds.predict(rounds.model.networks[-1], rounds.before_last(chain([first], samples)))
     if repair:
         _write_repaired(rounds, predictions, targets, output, probabilities)
@@ -149,7 +158,8 @@ def _write_repaired(
     with_probabilities: bool,
 ) -> None:
     check_table(output / CHANGES, CHANGES_HEADER)
-    repairer, names = Repairer(Inspector(rounds.referee)), (path.relative_to(output).as_posix() for path, _ in targets)
+    repairer = Repairer(Inspector(rounds.feedback.referee, dsm=rounds.evidence.dsm, layers=rounds.evidence.layers))
+    names = (path.relative_to(output).as_posix() for path, _ in targets)
     maps = (replace(m, grid=replace(m.grid, name=name)) for (_, m), name in zip(predictions, names, strict=True))
     with progress_bar("Predicting") as show:
         for done, (repaired, paths) in enumerate(zip(repairer.repaired(maps), targets, strict=True), 1):
@@ -189,7 +199,7 @@ def _writing(
 
 
 def _in_folder(folder: Path, leaving_out: Path | None) -> list[tuple[str, Path]]:
-    folder = folder / "tiles" / "s2" if is_anthroprotect(folder) else folder
+    folder = images_in(folder)
     files = [file.relative_to(folder) for file in find_rasters(folder)]
     return [
         (file.with_suffix("").as_posix(), folder / file)

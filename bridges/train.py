@@ -11,13 +11,18 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from kgseg.bridges.feedback.cne_channels import CNE_CHANNEL_NAMES, read_naturalness
+from kgseg.bridges.feedback.choice import choose_channels
+from kgseg.bridges.feedback.cne_channels import read_naturalness
 from kgseg.bridges.learning.checkpoint import Checkpoint
 from kgseg.bridges.learning.datasets import Dataset, Source, read_dataset
+from kgseg.bridges.learning.evidence import Evidence
+from kgseg.bridges.learning.inputs import Inputs
 from kgseg.bridges.learning.launcher import train_on_devices
 from kgseg.bridges.learning.loop import Loop, Round, Settings
+from kgseg.bridges.learning.rounds import Rounds
 from kgseg.bridges.learning.scores import Score
-from kgseg.bridges.model import Inputs, Model, as_bad_input, save_model
+from kgseg.bridges.model import Model, as_bad_input, save_model
+from kgseg.bridges.scenes.layers import Layer
 from kgseg.kg.storage.folders import claimed
 from kgseg.learners import ranks
 from kgseg.learners.recipe import Recipe
@@ -25,7 +30,6 @@ from kgseg.learners.tiles import Scaling, class_counts
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend, read_legend
 from kgseg.ontology.loading import load_ontology
-from kgseg.ontology.model import Ontology
 from kgseg.ontology.pairing import with_matching_builtins
 
 if TYPE_CHECKING:
@@ -55,6 +59,9 @@ def train(
     shapes: Sequence[Path] = (),
     pixel_size: float | None = None,
     settings: Settings | None = None,
+    channels: Sequence[str] = (),
+    dsm: Path | None = None,
+    layers: Sequence[Layer] = (),
     naturalness: Path | None = None,
     devices: int = 1,
     started: float | None = None,
@@ -63,7 +70,8 @@ def train(
 ) -> Training:
     """Train a model and write its folder. `started` is the `time.monotonic()` from which the minutes count.
 
-    `naturalness` is a run of `cne`, and adds the naturalness and uncertainty channels.
+    Each of `channels` adds one, as `NAME=CLASS EXPRESSION` or `NAME=QUERY.rq`. The referee also sees `dsm` and
+    `layers`. `naturalness` is a run of `cne`, and adds the naturalness and uncertainty channels.
     With several `devices`, each gets a process of its own, which runs this function as one rank.
     """
     started, settings, output = started or time.monotonic(), settings or Settings(), Path(output)
@@ -76,34 +84,44 @@ def train(
         knowledge = replace(knowledge, shapes=(*knowledge.shapes, *map(str, shapes)))
         classes = read_legend(legend, knowledge)
         scores = read_naturalness(Path(naturalness), classes) if naturalness else ()
-        if scores:
-            settings = replace(settings, channels=(*settings.channels, *CNE_CHANNEL_NAMES))
-        dataset = read_dataset(source, classes, pixel_size, settings.seed)
+        names, definitions = choose_channels(channels, has_dsm=bool(dsm), has_cne=bool(scores))
+        if settings.rounds == 1 and (channels or dsm or layers):
+            raise InputError("--channel, --dsm and --layer act from the second round on. Give --rounds 2 or more.")
+        dataset = read_dataset(source, classes, pixel_size, settings.seed, evidence := Evidence(dsm, layers))
         tiles = {name: len(samples) for name, samples in dataset.splits.items()}
         counts = ", ".join(f"{count:,} {name}" for name, count in tiles.items())
         if not (tiles["train"] and tiles["val"]):
             raise InputError(f"{source} gives too few tiles to train and validate on ({counts}). Add labelled images.")
         tell(f"Tiles split {dataset.method}: {counts}")
 
-        bands = len(dataset.splits["train"][0].tile.pixels)
-        network, recipe, settings = _first_network(settings, bands, len(classes.classes), dataset.warnings)
+        sizes = len(dataset.splits["train"][0].tile.pixels), len(names), len(classes.classes)
+        network, recipe, settings = _first_network(settings, sizes, dataset.warnings)
         warnings = dataset.warnings + _unlearnt(dataset, classes)
         for warning in warnings:
             warn(warning)
         if settings.class_weights is not None:
             recipe = replace(recipe, class_weights=settings.class_weights)
-        model = _untrained_model(dataset, knowledge, classes, pixel_size, recipe, settings)
-        model = replace(model, inputs=replace(model.inputs, naturalness=scores))
+        inputs = replace(
+            _image_inputs(dataset, pixel_size, recipe),
+            channels=names,
+            naturalness=scores,
+            definitions=definitions,
+            has_dsm=bool(dsm),
+            layer_classes=evidence.layer_classes(knowledge),
+        )
+        model = Model(settings.learner, inputs, knowledge, classes, [], settings.seed, *dataset.digests())
         checkpoint = Checkpoint(output, model, dataset, asdict(settings))
-        loop = Loop(model, dataset, recipe, settings, started, checkpoint, tell)
+        loop = Loop(Rounds(model, evidence), dataset, recipe, settings, started, checkpoint, tell)
         rounds = loop.run(network)
         model = replace(model, ranking=loop.calibrators[len(rounds) - 1].calibration())
         test = loop.rounds.score_all(dataset.splits["test"]) if dataset.splits["test"] else []
 
-        seconds = time.monotonic() - started
+        seconds, late = time.monotonic() - started, loop.blank_channels()
         if seconds > loop.schedule.seconds:
-            warnings.append(f"--minutes {settings.minutes:g} was too short to read, train on and score this much data.")
-            warn(warnings[-1])
+            late.append(f"--minutes {settings.minutes:g} was too short to read, train on and score this much data.")
+        for warning in late:
+            warnings.append(warning)
+            warn(warning)
         training = Training(dataset.method, tiles, rounds, test, seconds, loop.rounds.referee_seconds, warnings)
         if ranks.IS_FIRST:
             save_model(model, output, asdict(training))
@@ -112,9 +130,12 @@ def train(
 
 
 def _first_network(
-    settings: Settings, bands: int, classes: int, warnings: list[str]
+    settings: Settings, sizes: tuple[int, int, int], warnings: list[str]
 ) -> tuple[Segmenter, Recipe, Settings]:
-    """The untrained network, its recipe, and the settings with the learner that it is of."""
+    """The untrained network, its recipe, and the settings with the learner that it is of.
+
+    `sizes` are the numbers of bands, channels and classes.
+    """
     # These take seconds to import, and bad data is to be refused sooner.
     import torch
 
@@ -126,31 +147,28 @@ def _first_network(
         learner = find_learner(settings.learner)
         torch.manual_seed(settings.seed)
         try:
-            return learner.build(bands, len(settings.channels), classes, settings.pretrained), learner.recipe, settings
+            return learner.build(*sizes, settings.pretrained), learner.recipe, settings
         except OSError as error:
             failure = f"The pretrained weights of the learner '{settings.learner}' could not be fetched"
             if not learner.substitute:
                 raise InputError(f"{failure}: {error}\nReach the Hugging Face hub, or pass --no-pretrained.") from None
     warnings.append(f"{failure}, so '{learner.substitute}' was trained instead.")
-    return _first_network(replace(settings, learner=learner.substitute), bands, classes, warnings)
+    return _first_network(replace(settings, learner=learner.substitute), sizes, warnings)
 
 
-def _untrained_model(
-    dataset: Dataset, ontology: Ontology, legend: Legend, pixel_size: float | None, recipe: Recipe, settings: Settings
-) -> Model:
+def _image_inputs(dataset: Dataset, pixel_size: float | None, recipe: Recipe) -> Inputs:
     training = dataset.splits["train"]
     with as_bad_input():
         scaling = Scaling.learn([sample.tile for sample in training])
-    inputs = Inputs(
+    return Inputs(
         file_bands=training[0].file_bands,
         bands=list(dataset.bands) if dataset.bands else None,
         dtype=training[0].tile.pixels.dtype.name,
         scaling=scaling,
-        channels=list(settings.channels),
+        channels=[],
         pixel_size=pixel_size,
         window=recipe.window,
     )
-    return Model(settings.learner, inputs, ontology, legend, [], settings.seed, *dataset.digests())
 
 
 def _unlearnt(dataset: Dataset, legend: Legend) -> list[str]:

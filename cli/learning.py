@@ -45,6 +45,8 @@ def train(
     legend: LegendOption = None,
     shapes: Annotated[list[Path] | None, Option(metavar="F", help="A SHACL file; may be repeated.")] = None,
     pixel_size: PixelSize = None,
+    dsm: given.Dsm = None,
+    layer: given.Layers = None,
     learner: Annotated[
         str, Option(metavar="NAME", help="fast, resnet18, tiny, unet, deeplabv3, or any smp architecture:encoder.")
     ] = "fast",
@@ -54,6 +56,10 @@ def train(
     seed: Annotated[int, Option(metavar="S", help="Decides the split, first weights and crops.")] = 0,
     class_weights: Annotated[bool | None, Option(help="Weigh classes by median frequency.")] = None,
     pretrained: Annotated[bool, Option(help="Start from the encoder's pretrained weights.")] = True,
+    channel: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=WHAT", help="Another channel: a class expression, or a .rq file; may be repeated."),
+    ] = None,
     naturalness: Annotated[
         Path | None, Option(metavar="RUN", help="A run of `kgseg cne`: adds the naturalness and uncertainty channels.")
     ] = None,
@@ -74,6 +80,9 @@ def train(
         output,
         **options,
         settings=Settings(learner, rounds, minutes, steps, seed, class_weights, pretrained),
+        channels=channel or (),
+        dsm=dsm,
+        layers=given.parsed_layers(layer),
         naturalness=naturalness,
         devices=devices,
         started=started,
@@ -95,6 +104,8 @@ def predict(
     repair: Annotated[bool, Option("--repair", help="Obey the model's rules; DIR/changes.csv says how.")] = False,
     bands: Bands = None,
     pixel_size: PixelSize = None,
+    dsm: given.Dsm = None,
+    layer: given.Layers = None,
     as_json: AsJson = False,
 ) -> None:
     """Label images with a model, replaying each of its rounds."""
@@ -108,6 +119,8 @@ def predict(
         repair=repair,
         bands=band_numbers(bands),
         pixel_size=pixel_size,
+        dsm=dsm,
+        layers=given.parsed_layers(layer),
     )
     if as_json:
         print_json({"maps": [str(path) for path in written]})
@@ -124,6 +137,8 @@ def evaluate(
     background: Background = None,
     bands: Bands = None,
     pixel_size: PixelSize = None,
+    dsm: given.Dsm = None,
+    layer: given.Layers = None,
     as_json: AsJson = False,
 ) -> None:
     """Score every round of a model on the test split, or on the images that it has not seen."""
@@ -131,7 +146,7 @@ def evaluate(
 
     from kgseg.bridges.evaluate import evaluate
 
-    evaluation = evaluate(model, source, pixel_size=pixel_size)
+    evaluation = evaluate(model, source, pixel_size=pixel_size, dsm=dsm, layers=given.parsed_layers(layer))
     for warning in evaluation.warnings:
         warn(warning)
     if as_json:

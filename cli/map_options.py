@@ -42,8 +42,12 @@ def rules(
     return {
         "shapes": shapes_for(ontology, shapes),
         "accept": accept or defaults().accept,
-        "layers": [_layer(text) for text in layers or ()],
+        "layers": parsed_layers(layers),
     }
+
+
+def parsed_layers(texts: list[str] | None) -> list["Layer"]:
+    return [_layer(text) for text in texts or ()]
 
 
 def _layer(text: str) -> "Layer":

@@ -14,7 +14,6 @@ from kgseg.bridges.scenes.regions import find_regions
 from kgseg.kg.graph import Graph
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array
-from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import Legend
 from kgseg.ontology.model import Ontology
@@ -33,7 +32,7 @@ class Feedback:
             if why := reasons.get(definition.class_iri):
                 raise InputError(f"The channel `{definition.text}` cannot be decided: {why}.")
         queries_shadows = any(one.is_query and "shadow" in one.text.casefold() for one in definitions)
-        self._needs_shadows = queries_shadows or v.SHADOW in self.referee.judge.site_terms
+        self._needs_shadows = queries_shadows or self.referee.names_shadows
 
     def review(
         self, maps: Sequence[LabelMap], images: Rasters = None, dsms: Sequence[Array] | None = None

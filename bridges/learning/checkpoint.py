@@ -41,7 +41,8 @@ class Checkpoint:
         for file in model.ontology.shapes:
             key.update(Path(file).read_bytes())
         for sample in dataset.splits["train"] + dataset.splits["val"]:
-            key.update(np.ascontiguousarray(sample.tile.labels).data)
+            for plane in (sample.tile.labels, sample.heights):
+                key.update(b"" if plane is None else np.ascontiguousarray(plane).data)
         self.key = key.hexdigest()[:16]
         if len(set(ranks.gathered(self.key))) > 1:
             raise InputError("The devices did not all read the same data, ontology and learner. Train again.")

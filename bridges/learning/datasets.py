@@ -9,10 +9,12 @@ import numpy as np
 from rasterio import windows
 
 from kgseg.bridges.files.alignment import cropped
+from kgseg.bridges.files.anthroprotect import is_anthroprotect
 from kgseg.bridges.files.maps import LabelMap, read_map
 from kgseg.bridges.files.masks import classes_by_value
 from kgseg.bridges.files.rasters import open_raster, read_bands, read_image
 from kgseg.bridges.learning import layouts
+from kgseg.bridges.learning.evidence import NO_EVIDENCE, Evidence
 from kgseg.bridges.learning.layouts import Pair
 from kgseg.bridges.learning.splits import SPLITS, draw_splits, split_ground
 from kgseg.bridges.learning.spool import Spool
@@ -83,16 +85,23 @@ class Dataset:
 
 
 def read_dataset(
-    source: Source, legend: Legend, pixel_size: float | None = None, seed: int = 0, *, test_only: bool = False
+    source: Source,
+    legend: Legend,
+    pixel_size: float | None = None,
+    seed: int = 0,
+    evidence: Evidence = NO_EVIDENCE,
+    *,
+    test_only: bool = False,
 ) -> Dataset:
     """With `test_only`, a data set that has a test split of its own is read no further."""
     pairs, warnings, bands = _find(source)
     has_own_test = any(pair.split == "test" for pair in pairs)
     if test_only and has_own_test:
         pairs = [pair for pair in pairs if pair.split == "test"]
-    read = _read_pairs(pairs, replace(source, bands=bands), legend, pixel_size, warnings)
+    read = _read_pairs(pairs, replace(source, bands=bands), legend, pixel_size, evidence, warnings)
     if not read:
         raise InputError(f"{source} labels no valid pixel of the images. Check the legend, and that they overlap.")
+    evidence.check_layers([sample.grid for _, sample in read], source.labels)
     given = {name: [sample for split, sample in read if (split or "train") == name] for name in SPLITS}
     splits, method = _complete(given, len(legend.classes), seed, is_scene=source.folder is None)
     return Dataset([sample for _, sample in read], splits, method, has_own_test, bands, warnings)
@@ -115,13 +124,18 @@ def _find(source: Source) -> tuple[list[Pair], list[str], Sequence[int] | None]:
     if source.folder is None:
         assert source.labels is not None
         return layouts.scene_pairs([Path(image) for image in source.images], Path(source.labels)), [], source.bands
-    if layouts.is_anthroprotect(folder := Path(source.folder)):
+    if is_anthroprotect(folder := Path(source.folder)):
         return *layouts.anthroprotect_pairs(folder), source.bands or layouts.ANTHROPROTECT_RGB
     return *layouts.folder_pairs(folder), source.bands
 
 
 def _read_pairs(
-    pairs: Sequence[Pair], source: Source, legend: Legend, pixel_size: float | None, warnings: list[str]
+    pairs: Sequence[Pair],
+    source: Source,
+    legend: Legend,
+    pixel_size: float | None,
+    evidence: Evidence,
+    warnings: list[str],
 ) -> list[tuple[str | None, Sample]]:
     spool = Spool()
     read: list[tuple[str | None, Sample]] = []
@@ -142,7 +156,9 @@ def _read_pairs(
             if (tile.labels != UNLABELLED).any():
                 valid = None if tile.valid is None else spool.keep(tile.valid)
                 tile = Tile(spool.keep(tile.pixels), valid, spool.keep(tile.labels))
-                read.append((pair.split, replace(sample, grid=replace(sample.grid, name=pair.name), tile=tile)))
+                grid, heights = replace(sample.grid, name=pair.name), evidence.heights(pair.name, sample.grid)
+                heights = None if heights is None else spool.keep(heights)
+                read.append((pair.split, replace(sample, grid=grid, tile=tile, heights=heights)))
     warnings += remarks[:3] + [f"There are {len(remarks) - 3:,} more warnings about labels."] * (len(remarks) > 3)
     if len(read) < len(pairs):
         warnings.append(f"Left out {len(pairs) - len(read):,} of the images: they have no labelled pixel.")
@@ -196,7 +212,8 @@ def _block(scene: Sample, window: Window, usable: Mask) -> Sample:
     tile = _restricted(Tile(whole.pixels[:, *window], labels=whole.labels[window]), None if valid.all() else valid)
     grid = cropped(scene.grid, windows.Window(columns.start, rows.start, *reversed(tile.shape)))
     grid = replace(grid, name=f"{grid.name}_{rows.start}_{columns.start}")
-    return replace(scene, grid=grid, tile=tile, digest=_digest(tile.pixels))
+    heights = None if scene.heights is None else scene.heights[window]
+    return replace(scene, grid=grid, tile=tile, digest=_digest(tile.pixels), heights=heights)
 
 
 def _restricted(tile: Tile, valid: Mask | None) -> Tile:

@@ -11,7 +11,6 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from kgseg.bridges.feedback.channels import CHANNEL_NAMES
 from kgseg.bridges.learning.calibration import Calibrator
 from kgseg.bridges.learning.checkpoint import Checkpoint
 from kgseg.bridges.learning.datasets import Dataset, Sample
@@ -20,7 +19,7 @@ from kgseg.bridges.learning.pooling import pool_channels
 from kgseg.bridges.learning.rounds import Rounds
 from kgseg.bridges.learning.schedule import Schedule, affordable_rounds
 from kgseg.bridges.learning.scores import Score
-from kgseg.bridges.model import Model, as_bad_input
+from kgseg.bridges.model import as_bad_input
 from kgseg.learners import ranks
 from kgseg.learners.recipe import DEFAULT_LEARNER, Budget, Fit, Recipe
 from kgseg.ontology.errors import InputError
@@ -50,7 +49,6 @@ class Settings:
     # None leaves it to the learner's recipe.
     class_weights: bool | None = None
     pretrained: bool = True
-    channels: tuple[str, ...] = CHANNEL_NAMES
 
     def __post_init__(self) -> None:
         for name in ("rounds", "minutes", "steps"):
@@ -75,7 +73,7 @@ class Loop:
 
     def __init__(
         self,
-        model: Model,
+        rounds: Rounds,
         dataset: Dataset,
         recipe: Recipe,
         settings: Settings,
@@ -83,8 +81,8 @@ class Loop:
         checkpoint: Checkpoint,
         tell: Callable[[str], None],
     ) -> None:
-        self.model, self.recipe, self.settings, self.checkpoint, self.tell = model, recipe, settings, checkpoint, tell
-        self.rounds = Rounds(model)
+        self.rounds, self.model = rounds, rounds.model
+        self.recipe, self.settings, self.checkpoint, self.tell = recipe, settings, checkpoint, tell
         self.training, self.validation = list(dataset.splits["train"]), dataset.splits["val"]
         random.Random(settings.seed).shuffle(self.training)
         seconds = 60 * (settings.minutes or math.inf)
@@ -120,9 +118,20 @@ class Loop:
                 break
         return history
 
+    def blank_channels(self) -> list[str]:
+        """A warning for each channel of the user's that marked nothing in the last validation."""
+        inputs, drawn = self.model.inputs, [s.tile.channels for s in self.validation if s.tile.channels is not None]
+        return [
+            f"The channel '{one.name}' is 0 on every validation tile. Try it with `kgseg dl` or `kgseg query` on a run."
+            for one in inputs.definitions
+            if not any(channels[inputs.channels.index(one.name)].any() for channels in drawn)
+        ]
+
     def _rehearse(self, network: Segmenter) -> None:
-        """Start the referee, so that a bad shape is refused before training; and time the network."""
-        _ = self.rounds.referee
+        """Start the referee, so that a bad shape or channel is refused before training; and time the network."""
+        _ = self.rounds.feedback
+        if self.model.inputs.definitions:
+            list(self.rounds.review(network, self.validation[:1]))
         if self.settings.minutes:
             trial = self.validation[: max(TRIAL_PIXELS // _pixels(self.validation[:1]), 1)]
             for samples in (trial[:1], trial):  # The first call also sets the kernels up.
@@ -155,7 +164,7 @@ class Loop:
         scorer = ExampleScorer(self.model.legend.names, self.calibrators[-1], ranks.share(self.validation))
         score, self.validation = self.rounds.score(network, self.validation, scorer)
         own = ranks.share(self.validation)
-        self.model.examples.update(scorer.examples(len(self.model.networks), own, self.settings.channels))
+        self.model.examples.update(scorer.examples(len(self.model.networks), own, self.model.inputs.channels))
         self.seconds_per_pixel = (time.monotonic() - started) / _pixels(self.validation)
         return score
 

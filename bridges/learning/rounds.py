@@ -10,19 +10,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kgseg.bridges.feedback.channels import CHANNEL_NAMES
 from kgseg.bridges.feedback.cne_channels import CNE_CHANNEL_NAMES, render_cne_channels
+from kgseg.bridges.feedback.planes import Feedback
 from kgseg.bridges.files.maps import LabelMap
 from kgseg.bridges.learning.datasets import Sample
+from kgseg.bridges.learning.evidence import NO_EVIDENCE, Evidence
 from kgseg.bridges.learning.pooling import pool_channels, pool_scores
 from kgseg.bridges.learning.scores import Score, Scorer
 from kgseg.bridges.model import Model, as_bad_input
-from kgseg.bridges.referee import Referee
 from kgseg.kg.scene import Array
 from kgseg.learners import ranks
 from kgseg.learners.progress import progress_bar
 from kgseg.learners.tiles import UNLABELLED, Tile, most_probable
-from kgseg.ontology.errors import InputError
 
 if TYPE_CHECKING:
     from kgseg.learners.network import Segmenter
@@ -34,19 +33,17 @@ PROBABILITIES_PER_REVIEW = 2**26
 class Rounds:
     """Runs a model's networks with its referee. Only a batch of probabilities is ever in memory."""
 
-    def __init__(self, model: Model) -> None:
-        self._drawn = (*CHANNEL_NAMES, *(CNE_CHANNEL_NAMES if model.inputs.naturalness else ()))
-        if unknown := [name for name in model.inputs.channels if name not in self._drawn]:
-            raise InputError(f"There is no channel '{unknown[0]}'. Choose among {', '.join(self._drawn)}.")
-        self.model = model
+    def __init__(self, model: Model, evidence: Evidence = NO_EVIDENCE) -> None:
+        model.inputs.check_evidence(evidence, model.ontology)
+        self.model, self.evidence = model, evidence
         self.referee_seconds = 0.0
 
     @cached_property
-    def referee(self) -> Referee:
-        started = time.monotonic()
-        referee = Referee(self.model.ontology, self.model.legend)
+    def feedback(self) -> Feedback:
+        model, started = self.model, time.monotonic()
+        feedback = Feedback(model.ontology, model.legend, model.inputs.definitions, self.evidence.layers)
         self.referee_seconds += time.monotonic() - started
-        return referee
+        return feedback
 
     def predict(self, network: Segmenter, samples: Iterable[Sample]) -> Iterator[tuple[Sample, LabelMap]]:
         from kgseg.learners.windows import predict_probabilities
@@ -105,8 +102,10 @@ class Rounds:
     def _review_batch(
         self, network: Segmenter, batch: Sequence[tuple[Sample, LabelMap]], scorer: Scorer | None
     ) -> list[Sample]:
-        referee, started = self.referee, time.monotonic()
-        review = referee.review([prediction for _, prediction in batch], [sample.tile.pixels for sample, _ in batch])
+        feedback, started = self.feedback, time.monotonic()
+        maps, images = [prediction for _, prediction in batch], [sample.tile.pixels for sample, _ in batch]
+        dsms = [sample.heights for sample, _ in batch if sample.heights is not None]
+        review, drawn = feedback.review(maps, images, dsms or None)
         self.referee_seconds += time.monotonic() - started
         if scorer:
             scorer.add_verdict(review.verdict, review.scene.region_count)
@@ -115,18 +114,18 @@ class Rounds:
                 scorer.add_map(truth, prediction.labels)
             if scorer.calibrator:
                 scorer.calibrator.add(review, truths)
-        wanted = [self._drawn.index(name) for name in self.model.inputs.channels]
         return [
-            sample.with_channels(self._with_cne(drawn, network, sample.tile, prediction)[wanted])
-            for (sample, prediction), drawn in zip(batch, review.channels, strict=True)
+            sample.with_channels(self._stacked(planes, network, sample.tile, prediction))
+            for (sample, prediction), planes in zip(batch, drawn, strict=True)
         ]
 
-    def _with_cne(self, channels: Array, network: Segmenter, tile: Tile, prediction: LabelMap) -> Array:
+    def _stacked(self, planes: dict[str, Array], network: Segmenter, tile: Tile, prediction: LabelMap) -> Array | None:
         from kgseg.learners.dropout import predict_uncertainty
 
         inputs = self.model.inputs
-        if not inputs.naturalness:
-            return channels
-        with as_bad_input():
-            ((_, deviation),) = predict_uncertainty(network, [tile], inputs.encoding, inputs.window)
-        return np.concatenate([channels, render_cne_channels(prediction.labels, deviation, inputs.naturalness)])
+        if inputs.naturalness:
+            with as_bad_input():
+                ((_, deviation),) = predict_uncertainty(network, [tile], inputs.encoding, inputs.window)
+            drawn = render_cne_channels(prediction.labels, deviation, inputs.naturalness)
+            planes = planes | dict(zip(CNE_CHANNEL_NAMES, drawn, strict=True))
+        return np.stack([planes[name] for name in inputs.channels]) if inputs.channels else None

@@ -74,7 +74,7 @@ def check_format(folder: Path, kind: str, version: int) -> None:
     manifest = _manifest(folder)
     if manifest.get("kind") != kind:
         raise InputError(f"{folder} is not a kgseg {kind}. Give the folder that was named with -o.")
-    if manifest["format"] != version:
+    if manifest["format"] not in range(1, version + 1):
         raise InputError(f"{folder} has {kind} format {manifest['format']}, newer than this kgseg's. Upgrade kgseg.")
 
 

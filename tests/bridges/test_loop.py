@@ -97,7 +97,7 @@ def test_prediction_replays_each_round_with_its_own_weights(model, image, tmp_pa
     predict(model, image, tmp_path / "out", probabilities=True)
     rounds, sample = Rounds(model), read_input(model, [image])
     ((_, first),) = rounds.predict(model.networks[0], [sample])
-    (channels,) = rounds.referee.review([first], [TOWN.image]).channels
+    (channels,) = rounds.feedback.referee.review([first], [TOWN.image]).channels
     (_, replayed), (_, unrefereed) = (
         next(rounds.predict(model.networks[1], [sample.with_channels(given)])) for given in (channels, None)
     )

@@ -1,0 +1,63 @@
+"""What the referee knows beside the image: a surface model and vector layers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import shapely
+from rasterio.windows import Window
+
+from kgseg.bridges.files.alignment import bounds_of, coincide, no_overlap, window_over
+from kgseg.bridges.files.paths import split_layer
+from kgseg.bridges.files.rasters import grid_of, open_raster, read_heights
+from kgseg.bridges.files.vectors import read_vectors
+from kgseg.bridges.scenes.layers import Layer
+from kgseg.bridges.scenes.observation import Companions
+from kgseg.kg.grid import Grid
+from kgseg.kg.scene import Array
+from kgseg.ontology.errors import InputError
+from kgseg.ontology.model import Ontology
+
+
+@dataclass(frozen=True)
+class Evidence:
+    # One file for all images, or a folder with a file named like each.
+    dsm: Path | None = None
+    layers: Sequence[Layer] = ()
+
+    def layer_classes(self, ontology: Ontology) -> list[str]:
+        return sorted({ontology.resolve(layer.class_name) for layer in self.layers})
+
+    def heights(self, name: str, grid: Grid, window: Window | None = None) -> Array | None:
+        """The surface model on an image's grid, or on a window of it. `name` is the image's, with no suffix."""
+        if not self._dsms:
+            return None
+        path = self._dsms.of(replace(grid, name=f"{name}.tif"))
+        # A window may lie beside the surface model, but the image may not.
+        with open_raster(path) as source:
+            if not coincide(own := grid_of(source), grid, path):
+                window_over(own, grid, path)
+        return read_heights(path, grid, window)
+
+    def check_layers(self, grids: Sequence[Grid], labels: Path | None = None) -> None:
+        """Refuse a layer that lies elsewhere than all the images, or that is their ground truth."""
+        for layer in self.layers:
+            if labels and _identity(layer.path) == _identity(labels):
+                raise InputError(f"{layer.path} is the ground truth, which must reach no channel. Give another layer.")
+            features = read_vectors(layer.path)
+            extent = replace(features, geometries=shapely.envelope([shapely.geometrycollections(features.geometries)]))
+            if not any(extent.placed(grid).geometries[0].intersects(shapely.box(*bounds_of(grid))) for grid in grids):
+                raise no_overlap(layer.path, grids[0])
+
+    @cached_property
+    def _dsms(self) -> Companions | None:
+        return Companions(Path(self.dsm)) if self.dsm else None
+
+
+NO_EVIDENCE = Evidence()
+
+
+def _identity(path: Path) -> tuple[Path, str | None]:
+    file, layer = split_layer(Path(path))
+    return file.resolve(), layer
