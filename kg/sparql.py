@@ -71,12 +71,18 @@ def ask(graph: Graph, text: str, source: str = "The query", footprint: Footprint
     tokens = check_syntax(text, prefixes, source)
     geo = _functions(tokens, graph, source)
     footprint = footprint or replace(query_footprint(tokens), defers_wkt=uses_wkt_opaquely(tokens))
+    in_reach = ""
+    # A query that can see every triple would see the index too.
+    if geo and not (footprint.everything or footprint.described):
+        from kgseg.kg.querying.spatial_index import indexed
+
+        text, in_reach = indexed(text, tokens, graph)
     rows: list[Row] = []
     limit = sufficient_rows(tokens) if footprint.everything and len(graph.scene) > _SAMPLE else None
     if limit is not None:
         form, variables, rows = _evaluate(graph.triples(footprint, np.arange(_SAMPLE)), text, prefixes, geo)
     if limit is None or len(rows) < limit:
-        form, variables, rows = _evaluate(graph.triples(footprint), text, prefixes, geo)
+        form, variables, rows = _evaluate(graph.triples(footprint) + in_reach, text, prefixes, geo)
     if form == "select":
         variables, rows = _in_written_order(tokens, variables, rows)
     warnings = _warnings(tokens, graph) + _empty_columns(tokens, variables, rows)

@@ -63,8 +63,8 @@ def _digits(number: float, datatype: str) -> str:
 def statements(subjects: Iterable[str], predicate: str, objects: Iterable[str] | str) -> str:
     """A triple for each subject and its object, or the one object given. The predicate is a bare IRI."""
     if isinstance(objects, str):
-        return "".join([f"{subject} <{predicate}> {objects} .\n" for subject in subjects])
-    return "".join([f"{s} <{predicate}> {o} .\n" for s, o in zip(subjects, objects, strict=True)])
+        return f" <{predicate}> {objects} .\n".join([*subjects, ""])
+    return " .\n".join([*map(f" <{predicate}> ".join, zip(subjects, objects, strict=True)), ""])
 
 
 def description(subject: str, properties: Iterable[tuple[str, str]]) -> str:

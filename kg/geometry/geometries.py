@@ -24,10 +24,10 @@ PRECISION = 9
 # What setting up one window costs, in pixels of a whole map traced in the same time.
 _WINDOW_COST = 60_000
 
-_LINKS = (GEO + "hasGeometry", GEO + "hasDefaultGeometry")
+GEOMETRY_LINKS = (GEO + "hasGeometry", GEO + "hasDefaultGeometry")
 _CLASSES = (GEO + "Geometry", GEO + "SpatialObject", SF + "Geometry")
 _FORMS = ("Point", "LineString", "Polygon", "MultiPoint", "MultiLineString", "MultiPolygon", "GeometryCollection")
-GEOMETRY_TERMS = (*_LINKS, *_CLASSES, *(SF + form for form in _FORMS), AS_WKT, WKT_LITERAL)
+GEOMETRY_TERMS = (*GEOMETRY_LINKS, *_CLASSES, *(SF + form for form in _FORMS), AS_WKT, WKT_LITERAL)
 
 
 class Geometries:
@@ -79,7 +79,7 @@ class Geometries:
     def triples(self, footprint: Footprint, rows: Array, ontology: Ontology, are_described: bool) -> Iterator[str]:
         """The links from these rows to their geometries, and with `are_described`, the geometries' own triples."""
         rows = rows[self.exists[rows]]
-        for predicate in filter(footprint.has, _LINKS):
+        for predicate in filter(footprint.has, GEOMETRY_LINKS):
             yield statements(row_nodes(rows), predicate, row_nodes(rows, "g"))
         if not are_described:
             return

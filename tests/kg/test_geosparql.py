@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pyoxigraph
 import pytest
@@ -6,7 +8,10 @@ from hypothesis import strategies as st
 from pyproj import Geod, Transformer
 from village import SWEREF, village
 
+from kgseg.kg.footprint import EVERYTHING
 from kgseg.kg.querying.results import readable_rows
+from kgseg.kg.querying.spatial_index import indexed
+from kgseg.kg.querying.tokens import tokenize
 from kgseg.kg.sparql import ask
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.vocabulary import PREFIXES
@@ -179,3 +184,36 @@ def test_a_region_traced_alone_is_the_same_as_in_the_whole_map(place):
     alone, whole = (village(labels, PLACES[place]) for _ in range(2))
     expected = whole.geometries.native(np.arange(len(whole.scene)))
     assert [alone.geometries.native(np.array([row]))[0].wkb for row in range(8)] == [x.wkb for x in expected[:8]]
+
+
+HOUSES, WATERS = (
+    f"?{x} a oc:{kind} ; geo:hasGeometry/geo:asWKT ?w{x} ." for x, kind in (("a", "Building"), ("b", "WaterArea"))
+)
+JOINS = {
+    f"{HOUSES} {WATERS} FILTER(geof:sfTouches(?wa, ?wb))": True,
+    f"{HOUSES} {WATERS} FILTER geof:rcc8ec($wb, ?wa) OPTIONAL {{ ?a oc:enclosedBy ?c }}": True,
+    f"{HOUSES} {WATERS} FILTER(?a != ?b && geof:metricDistance(?wa, ?wb) <= 4.01)": True,
+    f"{HOUSES} ?b geo:hasGeometry ?g . ?g geo:asWKT ?wb FILTER(geof:distance(?wa, ?wb, uom:metre) < 3)": True,
+    "?a a oc:Building FILTER NOT EXISTS { ?b a oc:WaterArea FILTER(geof:metricDistance(?a, ?b) < 2.5) }": True,
+    "?a a oc:Road FILTER EXISTS { ?b a oc:Road FILTER(geof:sfTouches(?a, ?b)) OPTIONAL { ?b oc:isCut ?c } }": True,
+    f"{HOUSES} {WATERS} FILTER(geof:sfTouches(?wa, ?wb) && true || ?a = run:r2)": False,
+    "?a a oc:Road . ?b a geo:Geometry FILTER(geof:sfTouches(?a, ?b))": False,
+    f"{HOUSES} {WATERS} FILTER(!geof:sfTouches(?wa, ?wb))": False,
+    f"{HOUSES} {WATERS} FILTER(geof:sfTouches(?wa, ?wb) = false)": False,
+    f"{HOUSES} {WATERS} FILTER(geof:sfDisjoint(?wa, ?wb))": False,
+    f"{HOUSES} {WATERS} FILTER(geof:metricDistance(?wa, ?wb) > 4)": False,
+    f"{HOUSES} {WATERS} FILTER(geof:metricDistance(?wa, ?wb) < 1 + 4)": False,
+    f"{HOUSES} {WATERS} FILTER(geof:distance(?wa, ?wb, uom:kilometre) < 0.005)": False,
+    f"{HOUSES} OPTIONAL {{ {WATERS} FILTER(?b = run:r0) }} FILTER(geof:sfTouches(?wa, ?wb))": False,
+}
+
+
+@pytest.mark.parametrize(("seed", "where"), list(enumerate(JOINS)))
+def test_the_spatial_index_changes_no_answer(seed, where):
+    labels = np.random.default_rng(seed).integers(0, 4, (6, 7), np.int16)
+    place = PLACES[("transverse Mercator", "feet", "rotated", "pixels")[seed % 4]]
+    graph, query = village(labels, place, copies=1 + (seed == 3)), f"SELECT * {{ {where} }}"
+
+    assert bool(indexed(query, tokenize(query, PREFIXES), graph)[1]) == JOINS[where]
+    # With the whole graph in sight, no index is used.
+    assert Counter(ask(graph, query).rows) == Counter(ask(graph, query, footprint=EVERYTHING).rows)
