@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain, count
 from pathlib import Path
 
@@ -13,12 +12,14 @@ from rasterio.windows import Window
 
 from kgseg.bridges.files.anthroprotect import images_in
 from kgseg.bridges.files.geotiffs import writing_labels, writing_raster
-from kgseg.bridges.files.maps import LabelMap
 from kgseg.bridges.files.own_tables import check_table
 from kgseg.bridges.files.rasters import find_rasters, grid_of, open_raster
 from kgseg.bridges.files.tags import MODEL_TAG, prediction_tags
 from kgseg.bridges.inspection import Inspector
-from kgseg.bridges.learning.datasets import Sample, read_sample
+from kgseg.bridges.large.prediction import predicted_by
+from kgseg.bridges.large.workers import hired
+from kgseg.bridges.learning.blocks import Blocks, Reading, blanked, block_probabilities, replayed
+from kgseg.bridges.learning.datasets import Sample
 from kgseg.bridges.learning.evidence import Evidence
 from kgseg.bridges.learning.layouts import are_bands
 from kgseg.bridges.learning.mosaics import Mosaic, block_side
@@ -55,11 +56,18 @@ def predict(
     pixel_size: float | None = None,
     dsm: Path | None = None,
     layers: Sequence[Layer] = (),
+    scheduler: str | None = None,
 ) -> list[Path]:
     """Write `output/<stem>.tif` for each image, in subfolders as below the folder given, and return those paths.
 
     With `repair`, the labels are those of `kgseg repair`, `output/changes.csv` says why, and no scene is cut in blocks.
+    With `scheduler`, the blocks are predicted by that Dask cluster.
     """
+    folder = None if isinstance(model, Model) else Path(model)
+    if scheduler and repair:
+        raise InputError("--repair holds each image whole, so it cannot be shared out. Leave it or --scheduler out.")
+    if scheduler and not folder:
+        raise InputError("A cluster's workers load the model themselves. Give its folder in place of a loaded model.")
     model, output = model if isinstance(model, Model) else read_model(model), Path(output)
     model.inputs.check_evidence(evidence := Evidence(dsm, layers), model.ontology)
     scenes = find_images(model, images, leaving_out=output)
@@ -69,31 +77,19 @@ def predict(
         # Only an earlier prediction may be replaced: never an input, nor a mask of the same name.
         if path.resolve() in inputs or (path.exists() and not _is_prediction(path)):
             raise InputError(f"{path} is an input or no prediction of kgseg's, so it is left alone. Choose another -o.")
-    side = block_side(len(model.legend.classes))
-    grids = [_grid_of(files[0]) for files in scenes.values()]
-    mosaics = [Mosaic(grid.height, grid.width, max(grid.height, grid.width) if repair else side) for grid in grids]
-    evidence.check_layers(grids)
-    samples = (
-        replace(sample, heights=evidence.heights(name, grid, window))
-        for (name, files), grid, mosaic in zip(scenes.items(), grids, mosaics, strict=True)
-        for window, sample in zip(
-            mosaic.windows, _read_blocks(model, files, mosaic.windows, bands, pixel_size), strict=True
-        )
-    )
-    # The first image is read, and perhaps refused, before torch takes its seconds to load.
-    first, rounds = next(samples), Rounds(with_networks(model), evidence)
-    predictions = rounds.predict(rounds.model.networks[-1], rounds.before_last(chain([first], samples)))
-    if repair:
-        _write_repaired(rounds, predictions, targets, output, probabilities)
-        return [labels_path for labels_path, _ in targets]
-    blocks = (_blanked(found.probabilities, sample) for sample, found in predictions if found.probabilities is not None)
-    done, total = count(1), sum(len(mosaic.windows) for mosaic in mosaics)
-    with progress_bar("Predicting") as show:
-        for grid, mosaic, paths in zip(grids, mosaics, targets, strict=True):
-            with _writing(model, grid, *paths, probabilities) as write:
-                for window, planes in mosaic.blended(blocks):
-                    write(np.where(np.isnan(planes[0]), UNLABELLED, most_probable(planes)), planes, window)
-                    show(next(done) / total, paths[0].name)
+    side, reading, cut = block_side(len(model.legend.classes)), Reading(model.inputs, bands, pixel_size), []
+    for name, files in scenes.items():
+        grid = _grid_of(files[0])
+        mosaic = Mosaic(grid.height, grid.width, max(grid.height, grid.width) if repair else side)
+        cut.append(Blocks(name, files, grid, mosaic, reading, evidence))
+    evidence.check_layers([image.grid for image in cut])
+    if scheduler and folder:
+        with hired(scheduler) as workers:
+            _write_blended(model, predicted_by(workers, folder, model.identity, cut), cut, targets, probabilities)
+    elif repair:
+        _write_repaired(*_started(model, evidence, cut), targets, output, probabilities)
+    else:
+        _write_blended(model, block_probabilities(*_started(model, evidence, cut)), cut, targets, probabilities)
     return [labels_path for labels_path, _ in targets]
 
 
@@ -105,14 +101,14 @@ def uncertainty(model: Model, samples: Iterable[Sample], passes: int = PASSES, s
     for sample in Rounds(model).before_last(samples):
         with as_bad_input():
             (moments,) = predict_uncertainty(network, [sample.tile], inputs.encoding, inputs.window, passes, seed)
-        yield Uncertainty(sample.grid, *(_blanked(planes, sample) for planes in moments))
+        yield Uncertainty(sample.grid, *(blanked(planes, sample) for planes in moments))
 
 
 def read_input(
     model: Model, files: Sequence[Path], bands: Sequence[int] | None = None, pixel_size: float | None = None
 ) -> Sample:
     """An image with the model's choice of bands and its pixel size, unless others are given."""
-    return next(_read_blocks(model, files, [None], bands, pixel_size))
+    return Reading(model.inputs, bands, pixel_size).read(files)
 
 
 def find_images(
@@ -135,31 +131,38 @@ def find_images(
     return {name: (file,) for name, file in named}
 
 
-def _read_blocks(
+def _started(model: Model, evidence: Evidence, images: list[Blocks]) -> tuple[Rounds, Iterator[Sample]]:
+    """The first image is read, and perhaps refused, before torch takes its seconds to load."""
+    first = next(samples := chain.from_iterable(images))
+    return Rounds(with_networks(model), evidence), chain([first], samples)
+
+
+def _write_blended(
     model: Model,
-    files: Sequence[Path],
-    windows: Sequence[Window | None],
-    bands: Sequence[int] | None,
-    pixel_size: float | None,
-) -> Iterator[Sample]:
-    inputs = model.inputs
-    read = partial(read_sample, files, bands or inputs.bands, inputs.pixel_size if pixel_size is None else pixel_size)
-    # The middle of a scene is likelier to be typical of it than a corner.
-    middle = read(windows[at := len(windows) // 2])
-    inputs.check(middle, str(files[0]), are_chosen=bool(bands))
-    return (middle if number == at else read(window) for number, window in enumerate(windows))
+    blocks: Iterator[Array],
+    images: list[Blocks],
+    targets: list[tuple[Path, Path]],
+    with_probabilities: bool,
+) -> None:
+    done, total = count(1), sum(map(len, images))
+    with progress_bar("Predicting") as show:
+        for image, paths in zip(images, targets, strict=True):
+            with _writing(model, image.grid, *paths, with_probabilities) as write:
+                for window, planes in image.mosaic.blended(blocks):
+                    write(np.where(np.isnan(planes[0]), UNLABELLED, most_probable(planes)), planes, window)
+                    show(next(done) / total, paths[0].name)
 
 
 def _write_repaired(
     rounds: Rounds,
-    predictions: Iterable[tuple[Sample, LabelMap]],
+    samples: Iterable[Sample],
     targets: list[tuple[Path, Path]],
     output: Path,
     with_probabilities: bool,
 ) -> None:
     check_table(output / CHANGES, CHANGES_HEADER)
     repairer = Repairer(Inspector(rounds.feedback.referee, dsm=rounds.evidence.dsm, layers=rounds.evidence.layers))
-    names = (path.relative_to(output).as_posix() for path, _ in targets)
+    predictions, names = replayed(rounds, samples), (path.relative_to(output).as_posix() for path, _ in targets)
     maps = (replace(m, grid=replace(m.grid, name=name)) for (_, m), name in zip(predictions, names, strict=True))
     with progress_bar("Predicting") as show:
         for done, (repaired, paths) in enumerate(zip(repairer.repaired(maps), targets, strict=True), 1):
@@ -216,9 +219,3 @@ def _is_within(file: Path, folder: Path) -> bool:
 def _is_prediction(file: Path) -> bool:
     with open_raster(file) as source:
         return MODEL_TAG in source.tags()
-
-
-def _blanked(planes: Array, sample: Sample) -> Array:
-    if sample.tile.valid is not None:
-        planes[:, ~sample.tile.valid] = np.nan
-    return planes

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from kgseg.cli import map_options as given
 from kgseg.cli.console import err, out, print_json, warn
-from kgseg.cli.options import AsJson, LegendOption, OntologyOption, PixelSize
+from kgseg.cli.options import AsJson, LegendOption, OntologyOption, PixelSize, Scheduler
 from kgseg.cli.scores import print_evaluation, print_training
 from kgseg.ontology.errors import InputError
 
@@ -106,6 +106,7 @@ def predict(
     pixel_size: PixelSize = None,
     dsm: given.Dsm = None,
     layer: given.Layers = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Label images with a model, replaying each of its rounds."""
@@ -121,6 +122,7 @@ def predict(
         pixel_size=pixel_size,
         dsm=dsm,
         layers=given.parsed_layers(layer),
+        scheduler=scheduler,
     )
     if as_json:
         print_json({"maps": [str(path) for path in written]})

@@ -61,7 +61,7 @@ def _on_cluster(client: "Client", address: str, tasks: Sequence[Callable[[], Res
     running: deque[Future] = deque()
     for task in tasks:
         running.append(client.submit(_same_kgseg, version("kgseg"), task, pure=False))
-        while len(running) > 2 * max(_threads(client), 8):
+        while len(running) > 2 * max(_threads(client), 2):
             yield _awaited(running.popleft(), client, address)
     while running:
         yield _awaited(running.popleft(), client, address)

@@ -8,7 +8,7 @@ from pathlib import Path
 import shapely
 from rasterio.windows import Window
 
-from kgseg.bridges.files.alignment import bounds_of, coincide, no_overlap, window_over
+from kgseg.bridges.files.alignment import bounds_of, check_overlap, no_overlap
 from kgseg.bridges.files.paths import split_layer
 from kgseg.bridges.files.rasters import grid_of, open_raster, read_heights
 from kgseg.bridges.files.vectors import read_vectors
@@ -36,8 +36,7 @@ class Evidence:
         path = self._dsms.of(replace(grid, name=f"{name}.tif"))
         # A window may lie beside the surface model, but the image may not.
         with open_raster(path) as source:
-            if not coincide(own := grid_of(source), grid, path):
-                window_over(own, grid, path)
+            check_overlap(grid_of(source), grid, path)
         return read_heights(path, grid, window)
 
     def check_layers(self, grids: Sequence[Grid], labels: Path | None = None) -> None:

@@ -30,7 +30,7 @@ def _opened(path: Path) -> Iterator[Any]:
 
     warnings.filterwarnings("ignore", category=rasterio.errors.NotGeoreferencedWarning)
     try:
-        with rasterio.open(path) as source:
+        with rasterio.open(path, num_threads="all_cpus") as source:
             yield source
     except rasterio.errors.RasterioIOError:
         raise InputError(f"{path} is missing or damaged, and geometry comes from it. Run kgseg reason again.") from None

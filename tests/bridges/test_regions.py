@@ -5,6 +5,7 @@ from affine import Affine
 from pyproj import CRS, Geod, Transformer
 from rasterio.features import shapes
 from scipy import ndimage
+from specks import random_labels
 
 from kgseg.bridges.files.maps import LabelMap
 from kgseg.bridges.scenes import contacts
@@ -33,18 +34,6 @@ def pairs(links):
 def gdal_polygons(ids, transform=(1, 0, 0, 0, 1, 0)):
     found = sorted(shapes(ids, ids > 0, transform=Affine(*transform)), key=lambda item: item[1])
     return np.array([shapely.geometry.shape(geometry) for geometry, _ in found], object)
-
-
-def random_labels(seed):
-    """Specks on a dominant class, sometimes in nested frames, so that holes, pinches and nodata abound."""
-    rng = np.random.default_rng(seed)
-    height, width = rng.integers(1, 17, 2)
-    labels = np.zeros((height, width), np.int16)
-    for inset in range(1, rng.integers(1, 6)):
-        labels[inset:-inset, inset:-inset] = rng.integers(-1, 4)
-    specks = rng.random(labels.shape) < rng.choice([0.05, 0.15, 0.4, 0.9])
-    labels[specks] = rng.integers(rng.choice([-1, 0]), rng.integers(2, 5), specks.sum())
-    return labels
 
 
 def smallest_rectangle(polygon):
