@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kgseg.bridges.files.companions import read_dsms
 from kgseg.bridges.files.maps import LabelMap
 from kgseg.bridges.referee import Judgement, Rasters, Referee, Review
-from kgseg.bridges.scenes.observation import read_dsms
 from kgseg.bridges.scenes.regions import find_regions
 from kgseg.kg.grid import Grid
 from kgseg.kg.raster import AnyRaster

@@ -28,7 +28,7 @@ class Workers(Protocol):
 @contextmanager
 def hired(scheduler: str | None) -> Iterator[Workers]:
     """The workers of the cluster whose scheduler has this address, or else threads."""
-    if scheduler is None:
+    if not scheduler:
         yield in_threads
         return
     from distributed import Client

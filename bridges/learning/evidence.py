@@ -9,11 +9,11 @@ import shapely
 from rasterio.windows import Window
 
 from kgseg.bridges.files.alignment import bounds_of, check_overlap, no_overlap
+from kgseg.bridges.files.companions import Companions
 from kgseg.bridges.files.paths import split_layer
 from kgseg.bridges.files.rasters import grid_of, open_raster, read_heights
 from kgseg.bridges.files.vectors import read_vectors
 from kgseg.bridges.scenes.layers import Layer
-from kgseg.bridges.scenes.observation import Companions
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array
 from kgseg.ontology.errors import InputError

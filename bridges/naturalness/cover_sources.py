@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import numpy as np
 
 from kgseg.bridges.files.anthroprotect import land_cover_of, maps_in
+from kgseg.bridges.files.companions import Companions
 from kgseg.bridges.files.maps import LabelMap, find_maps, read_map
 from kgseg.bridges.files.rasters import find_rasters, grid_of, open_raster
-from kgseg.bridges.scenes.observation import Companions
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array
 from kgseg.kg.storage.outputs import sha256

@@ -2,18 +2,17 @@
 
 import hashlib
 import json
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
+from kgseg.bridges.files.companions import companions_of, files_of, read_dsms
 from kgseg.bridges.files.lazy import lazy_heights, lazy_image
 from kgseg.bridges.files.maps import LabelMap, is_polygons, named_maps, only_nodata, read_maps
-from kgseg.bridges.files.rasters import find_rasters, read_heights, read_image
+from kgseg.bridges.files.rasters import read_image
 from kgseg.bridges.large.passes import compacted
 from kgseg.bridges.large.tiles import are_large, cut_into_tiles, read_grid
 from kgseg.bridges.large.workers import hired
@@ -21,7 +20,7 @@ from kgseg.bridges.scenes.regions import find_regions
 from kgseg.kg.grid import Grid
 from kgseg.kg.raster import LazyRaster, Raster
 from kgseg.kg.run import Run
-from kgseg.kg.scene import Array, Scene
+from kgseg.kg.scene import Scene
 from kgseg.kg.storage.bands import stored_band
 from kgseg.kg.storage.outputs import sha256
 from kgseg.ontology.errors import InputError
@@ -44,8 +43,9 @@ class Observation:
 
     def images(self, path: Path) -> list[Raster]:
         """The image behind each map."""
-        files, is_lazy = Companions(path), isinstance(self.region_ids[0], LazyRaster)
-        return [lazy_image(files.of(g), g) if is_lazy else read_image(files.of(g), onto=g).pixels for g in self.grids]
+        pairs = zip(companions_of(path, self.grids), self.grids, strict=True)
+        is_lazy = isinstance(self.region_ids[0], LazyRaster)
+        return [lazy_image(file, grid) if is_lazy else read_image(file, onto=grid).pixels for file, grid in pairs]
 
 
 def observe(
@@ -64,7 +64,7 @@ def observe(
         raise InputError(f"{path} holds polygons, which are drawn in one piece. Leave out --scheduler.")
     is_large = bool(scheduler) or are_large(list(files.values()), field)
     settings = [version("kgseg"), legend.classes, list(legend.values.items()), pixel_size, field, background]
-    key = _key([*files.values(), *(_files_of(dsm) if dsm else ())], settings)
+    key = _key([*files.values(), *(files_of(dsm) if dsm else ())], settings)
     if previous and key and previous.provenance.get("regions") == key:
         # A raster that was deleted or damaged is simply made again.
         with suppress(InputError):
@@ -95,8 +95,8 @@ def _in_tiles(
         # Workers have working directories of their own.
         files, dsm = {name: file.absolute() for name, file in files.items()}, dsm and dsm.absolute()
     grids = tuple(read_grid(file, name, pixel_size) for name, file in files.items())
-    dsms, dsm_files = _lazy_dsms(dsm, grids), Companions(dsm) if dsm else None
-    tiles = [cut_into_tiles(files[grid.name], grid, legend, dsm_files and dsm_files.of(grid)) for grid in grids]
+    dsms, dsm_files = _lazy_dsms(dsm, grids), companions_of(dsm, grids) if dsm else [None] * len(grids)
+    tiles = [cut_into_tiles(files[grid.name], grid, legend, file) for grid, file in zip(grids, dsm_files, strict=True)]
     with hired(scheduler) as workers:
         scene, region_ids, remarks = survey_tiles(tiles, workers)
     return Observation(grids, scene, region_ids, dsms, {"remarks": remarks})
@@ -110,44 +110,8 @@ def _recalled(run: Run, dsm: Path | None, is_large: bool) -> Observation:
     return Observation(run.maps, run.scene.regions_only(record["measured"]), region_ids, dsms, record, is_reused=True)
 
 
-class Companions:
-    """The image or DSM of each map: the one file given, or the file of the map's name in a folder."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._by_stem: dict[str, list[Path]] = defaultdict(list)
-        for file in _files_of(path):
-            self._by_stem[normalize("NFC", file.stem)].append(file)
-
-    def of(self, grid: Grid) -> Path:
-        if not self._path.is_dir():
-            return self._path
-        stem = Path(grid.name).with_suffix("")
-        files = self._by_stem[normalize("NFC", stem.name)]
-        files = [file for file in files if file.relative_to(self._path).with_suffix("") == stem] or files
-        if len(files) != 1:
-            raise InputError(
-                f"{self._path} has {len(files)} files named {stem.name}. Give it one for each map, named alike."
-            )
-        return files[0]
-
-
-def read_dsms(dsm: Path | None, grids: Sequence[Grid]) -> list[Array] | None:
-    if not dsm:
-        return None
-    files = Companions(dsm)
-    return [read_heights(files.of(grid), grid) for grid in grids]
-
-
 def _lazy_dsms(dsm: Path | None, grids: Sequence[Grid]) -> list[LazyRaster] | None:
-    if not dsm:
-        return None
-    files = Companions(dsm)
-    return [lazy_heights(files.of(grid), grid) for grid in grids]
-
-
-def _files_of(path: Path) -> list[Path]:
-    return find_rasters(path) if path.is_dir() else [path]
+    return list(map(lazy_heights, companions_of(dsm, grids), grids)) if dsm else None
 
 
 def _key(files: list[Path], settings: list[Any]) -> str:

@@ -9,9 +9,9 @@ import numpy as np
 from PIL import Image
 
 from kgseg.bridges.files.anthroprotect import images_in
+from kgseg.bridges.files.companions import Companions
 from kgseg.bridges.files.rasters import read_image
 from kgseg.bridges.recorded_options import recall_options
-from kgseg.bridges.scenes.observation import Companions
 from kgseg.bridges.views.sheet import Sheet, View
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array, Mask
