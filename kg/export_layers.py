@@ -10,7 +10,7 @@ import shapely
 from kgseg.kg import qgis_styles
 from kgseg.kg.geometry import ground
 from kgseg.kg.geometry.geojson import write_geojson
-from kgseg.kg.graph import CONTACT_VALUES, Graph, is_measured
+from kgseg.kg.graph import Graph, is_measured
 from kgseg.kg.scene import Array, Kind
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
@@ -100,7 +100,7 @@ def attributes(graph: Graph, rows: Array, first: dict[str, Array] | None = None)
     columns["blamed"] = np.isin(rows + 1, [finding.blame for finding in open_findings])
     for iri, column in scene.values.items():
         cells = column[rows]
-        if iri in CONTACT_VALUES or not is_measured(cells).any():
+        if iri in v.CONTACT_VALUES or not is_measured(cells).any():
             continue
         name = local_name(iri)
         # A layer's field may have any name, and SQLite tells no case apart.

@@ -25,7 +25,6 @@ from kgseg.ontology.roles import data_subproperties
 
 LABEL_CLASS, IN_FILE = v.OC + "hasLabelClass", v.OC + "inFile"
 FINDING, HAS_FINDING = v.OC + "Finding", v.OC + "hasFinding"
-CONTACT_VALUES = (v.SHARED_LENGTH, v.OVERLAP_AREA, v.OVERLAP_FRACTION)
 
 _NUMBER_TYPES = {v.PIXEL_COUNT: "integer", v.REGION_ID: "integer", v.RELATIVE_ELEVATION: "double"}
 _FINDING_VALUES: dict[str, Callable[[Finding], list[str]]] = {
@@ -106,7 +105,7 @@ class Graph:
 
     @cached_property
     def data_properties(self) -> list[str]:
-        return sorted({*self.ontology.terms.get("DataProperty", ()), *self.values, *CONTACT_VALUES})
+        return sorted({*self.ontology.terms.get("DataProperty", ()), *self.values, *v.CONTACT_VALUES})
 
     @cached_property
     def object_properties(self) -> list[str]:
@@ -122,7 +121,7 @@ class Graph:
     def columns(self, data_property: str) -> list[str]:
         """The columns whose values a data property has: its own, and those of its subproperties."""
         names = {data_property, *data_subproperties(self.ontology, data_property)}
-        return sorted(names & {*self.values, *CONTACT_VALUES})
+        return sorted(names & {*self.values, *v.CONTACT_VALUES})
 
     def _from_columns(self, footprint: Footprint, rows: Array | None) -> Iterator[tuple[str, str]]:
         def chosen(candidates: Array) -> Mask:
@@ -158,7 +157,7 @@ class Graph:
         for predicate in filter(footprint.has, self.data_properties):
             for name in self.columns(predicate):
                 # A contact shows only what its pair shares, so that `?x oc:isCut true` finds no contacts.
-                if name in CONTACT_VALUES:
+                if name in v.CONTACT_VALUES:
                     rows, column = self.members(v.CONTACT), self.with_contacts.column(name)
                     rows = rows[chosen(rows)]
                 else:

@@ -7,18 +7,12 @@ from kgseg.kg.geometry.geometries import GEOMETRY_TERMS
 from kgseg.kg.graph import FINDING, RESULT_PROPERTIES, Graph, is_measured
 from kgseg.kg.scene import Kind
 from kgseg.kg.triples import row_of
+from kgseg.kg.unmeasured import not_measured
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.model import Ontology
 
 _STANDARD = (v.RDF, v.RDFS, v.OWL, v.XSD, v.SH, v.SKOS, v.PREFIXES["prov"], v.PREFIXES["dcterms"], v.PREFIXES["uom"])
 _OURS = (FINDING, *RESULT_PROPERTIES, *GEOMETRY_TERMS, *v.MEASUREMENTS)
-_HOW_TO_MEASURE = {
-    v.CERTAINTY: "the map holds labels, not probabilities",
-    v.MEAN_HEIGHT: "there is no --dsm",
-    v.RELATIVE_ELEVATION: "there is no --dsm",
-    v.OVERLAP_AREA: "no --layer or shadow overlaps a region, or the map has no scale",
-    v.OVERLAP_FRACTION: "no --layer or shadow overlaps a region, or the map has no scale",
-}
 
 
 def misspellings(iris: Iterable[str], ontology: Ontology, graph: Graph | None = None) -> dict[str, str]:
@@ -48,8 +42,7 @@ def why_unmeasured(data_property: str, graph: Graph) -> str:
         column is not None and (is_measured(column).any() or not len(column)) for column in columns
     ):
         return ""
-    cause = _HOW_TO_MEASURE.get(data_property, "the map has no scale; give --pixel-size")
-    return f"{graph.ontology.prefixed(data_property)} was not measured: {cause}"
+    return not_measured(data_property, graph.ontology)
 
 
 def why_unrelated(object_property: str, graph: Graph) -> str:

@@ -47,7 +47,8 @@ def _account(
     why: Counter[str] = Counter()
     for code, count in enumerate(np.bincount(reasons[is_checked & ~is_broken]).tolist()):
         if code and count:
-            why[Truth(code).reason] += count
+            terms = (iri for rule in rules for iri in rule.terms) if code == Truth.NOT_MEASURED else ()
+            why[refinement.observer.why_unmeasured(terms) or Truth(code).reason] += count
     if first.axiom in refinement.theory.book.swrl and first.axiom.expression not in refinement.observer.bindings:
         why = Counter({"it relates too many pairs of regions": int(is_checked.sum())})
     return Account(

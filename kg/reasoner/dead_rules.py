@@ -1,6 +1,8 @@
 """Rules that can never fire with this legend and these inputs, whatever the map shows."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 from kgseg.kg.reasoner.formulas import Formula, occurrences, substituted, symbols
 from kgseg.kg.reasoner.observer import Observer
@@ -8,17 +10,14 @@ from kgseg.kg.reasoner.restrictions import Both, Count, Imposed, Match, Value
 from kgseg.kg.reasoner.rules import Purpose, Rule
 from kgseg.kg.reasoner.swrl import class_atoms
 from kgseg.ontology import vocabulary as v
-from kgseg.ontology.model import signature
-from kgseg.ontology.roles import data_subproperties, role_of
+from kgseg.ontology.roles import Role, role_of
 
-_NEEDS = {
-    **dict.fromkeys(v.SIZES, "the map has no scale; give --pixel-size"),
-    **dict.fromkeys((v.MEAN_HEIGHT, v.RELATIVE_ELEVATION), "give --dsm"),
-    **dict.fromkeys((v.OVERLAP_AREA, v.OVERLAP_FRACTION), "give a --layer"),
-    v.CERTAINTY: "a label map has no certainty; give probabilities",
-}
 _NEVER_OVERLAP = "regions of one map never overlap, so none is {}; use enclosedBy or encloses, or give a --layer"
 _NOT_SHOWN = "no map shows {}; use rcc8ec or intersects, or define it by a subproperty, chain or SWRL rule"
+_ON_CONTACTS = "only a contact has {0}; write hasContact some ({0} some ...)"
+_NOT_ON_CONTACTS = "a contact has no {0}; use hasSharedLength or hasOverlapArea, or contactWith some ({0} some ...)"
+_TOUCHING = {(v.EC, False), (v.HAS_CONTACT, False)}
+_TO_CONTACTS = {(v.HAS_CONTACT, False), (v.CONTACT_WITH, True)}
 _NO_MEMBER = "no region can be a {}; add it to the legend, define it, or give it a --layer"
 
 
@@ -38,6 +37,7 @@ class _Reach:
         self._labels = range(len(self._theory.classes))
         self._known: set[tuple[int, str, bool]] = set()
         self._observable: set[tuple[str, bool]] = set()
+        self._is_measured_for, self._targets = cache(self._has_values), cache(self._find_targets)
         # A class is concluded from a formula when the rest of that formula can be false.
         waiting = [
             (label, symbol, value, substituted(formula, {symbol: not value}))
@@ -77,16 +77,18 @@ class _Reach:
 
     def cause(self, rule: Rule) -> str:
         theory, ontology = self._theory, self._theory.ontology
-        stated = (rule.axiom.expression,) if rule.axiom.expression[0] != "SubClassOf" else (rule.sub, rule.sup)
-        used = sorted(signature(("", *stated)))
+        used = sorted(rule.terms)
         if misspelt := [message for iri, message in ontology.misspellings().items() if iri in used]:
             return misspelt[0]
         for iri in used:
-            name = ontology.name(iri)
             if iri in ontology.terms.get("ObjectProperty", ()) and not self._observer.is_shown((iri, False)):
-                return (_NEVER_OVERLAP if iri in v.OVERLAPS else _NOT_SHOWN).format(name)
-            if iri in ontology.terms.get("DataProperty", ()) and not self._is_measured(iri):
-                return f"{name} was not measured: {_NEEDS.get(iri, 'no measurement or layer field has that name')}"
+                return (_NEVER_OVERLAP if iri in v.OVERLAPS else _NOT_SHOWN).format(ontology.name(iri))
+        if reason := self._observer.why_unmeasured(used):
+            return reason
+        formula = theory.formulas[rule]
+        bound = [label for label in self._labels if substituted(formula, theory.fixed[label]) is not True]
+        for iri in self._misplaced(formula, [label for label in bound if theory.applies_to(rule, label)]):
+            return (_ON_CONTACTS if iri in v.CONTACT_VALUES else _NOT_ON_CONTACTS).format(ontology.name(iri))
         for iri in used:
             if iri in ontology.terms["Class"] and not self._ever(theory.symbols.of(iri), True):
                 nearest = ontology.nearest(iri, list(theory.classes))
@@ -98,31 +100,58 @@ class _Reach:
         if isinstance(formula, bool):
             return formula == value
         if isinstance(formula, str):
+            if isinstance(restriction := self._theory.symbols.restrictions.get(formula), Value):
+                return self._is_measured_for(restriction.property, label)
             return (formula, value) in self._observable or (label, formula, value) in self._known
         if formula[0] == "not":
             return self._can(formula[1], not value, label)
         answers = (self._can(argument, value, label) for argument in formula[1:])
         return all(answers) if (formula[0] == "and") == value else any(answers)
 
-    def _ever(self, filler: Formula, value: bool) -> bool:
+    def _ever(self, filler: Formula, value: bool, role: Role | None = None) -> bool:
+        """Whether anything could be known to satisfy the filler, or not to. With a role, anything that it leads to."""
         left = self._fillers.get(filler) or [substituted(filler, fixed) for fixed in self._theory.fixed]
-        return any(self._can(formula, value, label) for label, formula in enumerate(left))
+        return any(self._can(left[label], value, label) for label in (self._targets(role) if role else self._labels))
+
+    def _find_targets(self, role: Role) -> Sequence[int]:
+        """The classes that a role can lead to: contacts, the others, or all."""
+        observer, roles = self._observer, self._observer.relations.roles
+        stated = [r for r in roles.below(role) if r[0] in observer.scene.links or r[0] in observer.derived]
+        if not stated or roles.chains_into(role) or observer.derived or roles.reflexive:
+            return self._labels
+        are_contacts = {narrower in _TO_CONTACTS for narrower in stated}
+        return [label for label in self._labels if (self._theory.classes[label] == v.CONTACT) in are_contacts]
+
+    def _has_values(self, data_property: str, label: int) -> bool:
+        columns = self._observer.columns(data_property)
+        if self._theory.classes[label] == v.CONTACT:
+            return not columns.isdisjoint((*v.CONTACT_VALUES, v.IS_CUT))
+        return bool(columns.difference(v.CONTACT_VALUES))
+
+    def _misplaced(self, formula: Formula, labels: Sequence[int]) -> Iterator[str]:
+        """The data properties that the formula asks of these classes or of their neighbours, which have none."""
+        for restriction in map(self._theory.symbols.restrictions.get, symbols(formula)):
+            match restriction:
+                case Count(role=role, filler=filler):
+                    yield from self._misplaced(filler, self._targets(role))
+                case Value(property=name) if labels and not any(self._is_measured_for(name, i) for i in labels):
+                    yield name
 
     def _shows(self, symbol: str, value: bool) -> bool:
         observer = self._observer
         match self._theory.symbols.restrictions[symbol]:
             case Count() as count if value:
-                is_seen = self._theory.names_shadow(count.filler) or self._ever(count.filler, True)
+                is_seen = self._theory.names_shadow(count.filler) or self._ever(count.filler, True, count.role)
                 return observer.is_shown(count.role) and is_seen
             case Count() as count:
                 wider = () if count.role[0] in v.OVERLAPS else observer.relations.roles.above(count.role)
                 is_closed = any(observer.is_closed(replace(count, role=role)) for role in (count.role, *wider))
-                is_settled = not symbols(count.filler) or any(self._ever(count.filler, x) for x in (False, True))
+                is_settled = not symbols(count.filler) or any(
+                    self._ever(count.filler, x, count.role) for x in (False, True)
+                )
                 # Every whole region touches something, but it may have too few of any other kind of neighbour.
-                may_lack = count.least > 1 or (v.EC, False) not in observer.relations.roles.below(count.role)
+                may_lack = count.least > 1 or _TOUCHING.isdisjoint(observer.relations.roles.below(count.role))
                 return is_closed and (is_settled or may_lack)
-            case Value(property=name):
-                return self._is_measured(name)
             case Both(role, other):
                 return observer.is_shown(role) and observer.is_shown(other or role)
             case Imposed(name):
@@ -133,9 +162,6 @@ class _Reach:
                     value
                     and all(self._ever(self._theory.symbols.formula(c), True) for c in class_atoms(rule))
                     and all(observer.is_shown(role_of(a[1])) for a in atoms if a[0] == "ObjectPropertyAtom")
-                    and all(self._is_measured(a[1]) for a in atoms if a[0] == "DataPropertyAtom")
+                    and all(observer.columns(a[1]) for a in atoms if a[0] == "DataPropertyAtom")
                 )
         return False
-
-    def _is_measured(self, name: str) -> bool:
-        return bool(data_subproperties(self._theory.ontology, name) & {*self._observer.scene.values, v.REGION_ID})

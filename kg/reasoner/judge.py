@@ -24,7 +24,7 @@ from kgseg.ontology.model import Ontology, signature
 from kgseg.ontology.pellet import pellet
 from kgseg.ontology.profile import decidable_axioms, has_individuals, without_chains
 
-_ABOUT_CONTACTS = {v.HAS_CONTACT, v.CONTACT_WITH, v.CONTACT, v.SHARED_LENGTH, v.OVERLAP_AREA, v.OVERLAP_FRACTION}
+_ABOUT_CONTACTS = {v.HAS_CONTACT, v.CONTACT_WITH, v.CONTACT, *v.CONTACT_VALUES}
 
 
 @dataclass(frozen=True)

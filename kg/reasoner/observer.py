@@ -1,6 +1,6 @@
 """Each restriction, observed of every row at once as true, false or open. This counts; it concludes nothing."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from kgseg.kg.reasoner.swrl import Bindings, class_atoms, match_body
 from kgseg.kg.reasoner.theory import Theory
 from kgseg.kg.reasoner.truth import Truth
 from kgseg.kg.scene import Array, Kind, Mask, Scene
+from kgseg.kg.unmeasured import not_measured
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.model import Expression
 from kgseg.ontology.roles import Role, data_subproperties, inverse, role_of
@@ -70,6 +71,16 @@ class Observer:
             return True
         chains = () if role in _entered else roles.chains_into(role)
         return any(all(self.is_shown(step, _entered | {role}) for step in steps) for steps in chains)
+
+    def columns(self, data_property: str) -> set[str]:
+        """The measurements and fields whose values the property has."""
+        return data_subproperties(self.theory.ontology, data_property) & {*self.scene.values, v.REGION_ID}
+
+    def why_unmeasured(self, iris: Iterable[str]) -> str:
+        """Why nothing has a value for the first such data property among these terms; empty if there is none."""
+        ontology = self.theory.ontology
+        lacking = [iri for iri in iris if iri in ontology.terms.get("DataProperty", ()) and not self.columns(iri)]
+        return not_measured(min(lacking), ontology) if lacking else ""
 
     def is_closed(self, count: Count) -> bool:
         """Whether a neighbour that is missing from the scene is missing from the world."""
@@ -150,8 +161,7 @@ class Observer:
         return self.relations.reaching(role, targets) if least == 1 else self.tally(role, targets) >= least
 
     def _value(self, value: Value) -> Array:
-        ontology = self.theory.ontology
-        names = sorted(data_subproperties(ontology, value.property) & {*self.scene.values, v.REGION_ID})
+        ontology, names = self.theory.ontology, sorted(self.columns(value.property))
         truths = [observe_range(self.scene, ontology, name, value.range) for name in names or [value.property]]
         if value.least > 1:
             # Measurements are single-valued, so there are no more values than columns.

@@ -43,6 +43,12 @@ class Rule:
         return self.axiom.severity or "violation"
 
     @property
+    def terms(self) -> set[str]:
+        """The IRIs in what the user wrote: the axiom, or this conjunct of it."""
+        is_conjunct = self.axiom.expression[0] == "SubClassOf"
+        return signature(("", self.sub, self.sup) if is_conjunct else self.axiom.expression)
+
+    @property
     def is_about_values(self) -> bool:
         """A data property's domain, range or functionality, which says nothing of a row that has no value."""
         return "DataProperty" in self.axiom.expression[0]

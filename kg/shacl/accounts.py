@@ -3,8 +3,9 @@
 import numpy as np
 
 from kgseg.kg.geometry.geometries import GEOMETRY_TERMS
-from kgseg.kg.graph import CONTACT_VALUES, FINDING, Graph
+from kgseg.kg.graph import FINDING, Graph
 from kgseg.kg.querying.known_terms import misspellings, why_unmeasured, why_unrelated
+from kgseg.kg.reasoner.truth import Truth
 from kgseg.kg.scene import Array
 from kgseg.kg.shacl.graph import TARGETS
 from kgseg.kg.shapes import Shape, Shapes
@@ -23,7 +24,7 @@ def account_for(shape: Shape, shapes: Shapes, graph: Graph, checked: Array, brok
     for iri in sorted(shapes.terms(shape).intersection(v.MEASUREMENTS)):
         reason, lacking = why_unmeasured(iri, graph), np.ones(len(passed), bool)
         if not reason:
-            reason, lacking = f"{graph.ontology.prefixed(iri)} was not measured for them", _lacking(iri, graph, passed)
+            reason, lacking = Truth.NOT_MEASURED.reason, _lacking(iri, graph, passed)
         if count := int((lacking & ~undecided).sum()):
             why_undecided[reason] = count
         undecided |= lacking
@@ -44,7 +45,7 @@ def account_for(shape: Shape, shapes: Shapes, graph: Graph, checked: Array, brok
 def _lacking(measurement: str, graph: Graph, rows: Array) -> Array:
     """Which of these rows are regions that lack a measurement which other regions have."""
     is_region = rows < graph.scene.region_count
-    if measurement in CONTACT_VALUES or measurement not in graph.values or not is_region.any():
+    if measurement in v.CONTACT_VALUES or measurement not in graph.values or not is_region.any():
         return np.zeros(len(rows), bool)
     return np.asarray(is_region & np.isnan(graph.values[measurement][np.where(is_region, rows, 0)]))
 

@@ -6,7 +6,7 @@ import numpy as np
 from pyoxigraph import NamedNode
 
 from kgseg.kg.geometry.geometries import GEOMETRY_TERMS
-from kgseg.kg.graph import CONTACT_VALUES, FINDING, Graph
+from kgseg.kg.graph import FINDING, Graph
 from kgseg.kg.scene import Array
 from kgseg.kg.shacl.graph import Statement, sh
 from kgseg.kg.triples import TYPE, with_predicates
@@ -54,7 +54,7 @@ def _is_local(statements: list[Statement], graph: Graph) -> bool:
         any(name in _BEYOND_VALUES or (name in _ON_THE_IRI and node not in with_path) for node, name, _ in statements)
         or any(name == v.SH + "message" and "this}" in x.value for _, name, x in statements)
         or not read.issubset(graph.data_properties)
-        or any(column in CONTACT_VALUES for iri in read for column in graph.columns(iri))
+        or any(column in v.CONTACT_VALUES for iri in read for column in graph.columns(iri))
         or any(iri.startswith(v.RUN) or iri in (FINDING, v.CONTACT, *GEOMETRY_TERMS) for iri in named)
         or any(v.RUN in with_predicates(text, (TYPE, *read)) for text in graph.documents.values())
     )

@@ -2,6 +2,10 @@
 
 import pytest
 from drawn_scenes import judged
+from village import village
+
+from kgseg.kg.querying.known_terms import why_unmeasured
+from kgseg.ontology import vocabulary as v
 
 SWRLB = "http://www.w3.org/2003/11/swrlb#"
 STREET = "....... .H.H~.H .=..... ......."
@@ -33,6 +37,27 @@ def test_a_rule_that_can_never_fire_is_told_with_its_fix(tmp_path, constraint, c
     result = judged(tmp_path, "Class: House SubClassOf: " + constraint, STREET, with_scale=False)
     assert cause in result.account("House SubClassOf").never_fires
     assert result.findings == []
+
+
+@pytest.mark.parametrize(
+    ("constraint", "cause"),
+    [
+        ("not (oc:hasContact some (oc:hasArea some xsd:decimal[> 5]))", "a contact has no hasArea"),
+        ("oc:hasContact some (oc:hasWidth some xsd:decimal[> 5])", "a contact has no hasWidth"),
+        ("not (geo:rcc8ec some (oc:hasSharedLength some xsd:decimal[> 5]))", "only a contact has hasSharedLength"),
+        ("oc:hasSharedLength some xsd:decimal[> 5]", "only a contact has hasSharedLength"),
+        ("not (oc:hasContact some (oc:hasSharedLength some xsd:decimal[> 5]))", ""),
+        ("not (oc:hasContact some (oc:contactWith some (oc:hasArea some xsd:decimal[> 500])))", ""),
+    ],
+)
+def test_a_measurement_is_asked_of_what_has_it(tmp_path, constraint, cause):
+    account = judged(tmp_path, "Class: House SubClassOf: " + constraint, STREET).account("House SubClassOf")
+    assert account.never_fires.partition(";")[0] == cause
+
+
+def test_a_missing_scale_is_told_in_the_words_that_shapes_use(tmp_path):
+    result = judged(tmp_path, "Class: House SubClassOf: oc:hasArea some xsd:decimal[> 5]", STREET, with_scale=False)
+    assert result.account("hasArea").why_undecided == {why_unmeasured(v.AREA, village(place={})): 3}
 
 
 def test_a_rule_that_an_empty_list_of_neighbours_breaks_gets_no_warning(tmp_path):

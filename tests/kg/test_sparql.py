@@ -183,7 +183,7 @@ def test_decimal_arithmetic_always_has_the_right_result(graph, operands, data):
         ("SELECT * { ?r a oc:House }", "Did you mean :House?"),
         ("SELECT * { ?r oc:hasLabelClass ?c FILTER(?c = oc:Raod) }", "Did you mean oc:Road?"),
         ("SELECT * { run:r999 a ?c }", "run:r999 is not in the graph"),
-        ("SELECT * { ?r oc:hasCertainty ?c }", "not probabilities"),
+        ("SELECT * { ?r oc:hasCertainty ?c }", "give probabilities"),
         ("SELECT * { ?r geo:rcc8dc ?s }", "never stored"),
         ("SELECT ?aera { ?r oc:hasArea ?area }", "?aera"),
     ],
