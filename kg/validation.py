@@ -3,20 +3,23 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
-from kgseg.kg.graph import Graph
+from kgseg.kg.geometry.geometries import GEOMETRY_TERMS
+from kgseg.kg.graph import FINDING, Graph
 from kgseg.kg.querying.known_terms import misspellings
 from kgseg.kg.scene import Array, Kind
 from kgseg.kg.shacl.accounts import account_for
 from kgseg.kg.shacl.cases import Cases, distinct_cases
-from kgseg.kg.shacl.engine import Result, check
-from kgseg.kg.shacl.graph import Term, shape_footprint
+from kgseg.kg.shacl.engine import Result, check, focus_nodes
+from kgseg.kg.shacl.graph import TARGETS, Term, shape_footprint
 from kgseg.kg.shacl.report import report_triples
 from kgseg.kg.shacl.rules import apply_rules
 from kgseg.kg.shapes import Shape, Shapes
-from kgseg.kg.triples import row_of
+from kgseg.kg.triples import TYPE, row_nodes, row_of, with_predicates
 from kgseg.kg.verdict import Account, Finding
 from kgseg.ontology import vocabulary as v
 
@@ -60,21 +63,34 @@ def _check_all(graph: Graph, shapes: Shapes) -> tuple[list[Result], dict[Term, A
 
     Shapes that read only a row's own values run case by case; the rest share one slice of the graph.
     """
-    results, checked, rest = list[Result](), {}, {}
+    results, checked, known, rest = list[Result](), {}, {}, {}
+    # Beside the rows, a class may have the ontology's individuals, and members by a SHACL rule.
+    stated = with_predicates("\n".join(graph.texts.values()), (TYPE, v.RDFS + "subClassOf"))
     for root in shapes.roots:
         statements = shapes.graph.whole(root)
-        if (cases := distinct_cases(statements, graph)) is None:
-            rest[root] = statements
+        footprint = shape_footprint(statements)
+        if (cases := distinct_cases(statements, graph)) is not None:
+            triples = graph.triples(footprint, np.array(list(cases.groups), int))
+            outcome = check(triples, shapes, [root], known={root: []})
+            results += [_for_its_case(result, cases, graph) for result in outcome.results]
+            checked[root] = np.append(_rows(focus_nodes(stated, shapes, root)), cases.rows)
             continue
-        outcome = check(graph.triples(shape_footprint(statements), np.array(list(cases.groups), int)), shapes, [root])
-        results += [_for_its_case(result, cases, graph) for result in outcome.results]
-        checked[root] = np.append(_rows(outcome.checked[root]), cases.rows)
+        rest[root] = footprint
+        if (rows := _targeted_rows(root, shapes, graph)) is not None:
+            known[root] = list(dict.fromkeys(row_nodes(rows) + focus_nodes(stated, shapes, root)))
     if rest:
-        footprint = shape_footprint([statement for statements in rest.values() for statement in statements])
-        outcome = check(graph.triples(footprint), shapes, list(rest), graph.geometries)
+        outcome = check(graph.triples(reduce(or_, rest.values())), shapes, list(rest), graph.geometries, known)
         results += outcome.results
         checked |= {root: _rows(nodes) for root, nodes in outcome.checked.items()}
     return results, checked
+
+
+def _targeted_rows(root: Term, shapes: Shapes, graph: Graph) -> Array | None:
+    """None unless the root targets only classes whose members are rows."""
+    classes = [target.value for target in shapes.graph.objects(root, v.SH + "targetClass")]
+    if len(classes) < len(shapes.graph.objects(root, *TARGETS)) or {FINDING, *GEOMETRY_TERMS}.intersection(classes):
+        return None
+    return _distinct(map(graph.members, classes))
 
 
 def _for_its_case(result: Result, cases: Cases, graph: Graph) -> Result:

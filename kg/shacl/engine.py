@@ -2,22 +2,24 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
 
 import shacl
 
 from kgseg.kg.geometry.geometries import Geometries
-from kgseg.kg.shacl.graph import TARGETS, ShapeGraph, Term
+from kgseg.kg.shacl.graph import TARGETS, ShapeGraph, Term, shape_footprint
 from kgseg.kg.shacl.queries import FocusStore, runs_at_once
 from kgseg.kg.shapes import Shape, Shapes
-from kgseg.kg.triples import description
+from kgseg.kg.triples import description, with_predicates
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.vocabulary import RDF, RUN, SH
 
 PROBE = "urn:kgseg:probe:"
 _BY_QUERY = SH + "SPARQLConstraintComponent"
 REJECT_ALL = (SH + "in", f"<{RDF}nil>")
+# The focus nodes of each root, in N-Triples syntax.
+Focus: TypeAlias = dict[Term, list[str]]
 
 
 class RawResult(NamedTuple):
@@ -47,20 +49,27 @@ class Result(NamedTuple):
 @dataclass(frozen=True)
 class Outcome:
     results: list[Result]
-    # The focus nodes of each root, so that no results can be told from nothing checked.
-    checked: dict[Term, list[str]]
+    # So that no results can be told from nothing checked.
+    checked: Focus
 
 
 def check(
-    triples: str, shapes: Shapes, roots: Sequence[Term] | None = None, geometries: Geometries | None = None
+    triples: str,
+    shapes: Shapes,
+    roots: Sequence[Term] | None = None,
+    geometries: Geometries | None = None,
+    known: Focus | None = None,
 ) -> Outcome:
-    """Validate a graph against all the shapes, or those with these roots. Rules are not applied."""
+    """Validate a graph against all the shapes, or those with these roots. Rules are not applied.
+
+    `known` gives the focus nodes of some roots, which the engine takes ten times as long to list as to check.
+    """
     roots = shapes.roots if roots is None else roots
     at_once = [root for root in roots if runs_at_once(shapes.graph, root)]
-    reported, checked = _run(triples, shapes, roots, at_once, geometries)
+    reported, checked = _run(triples, shapes, roots, at_once, geometries, known or {})
     # Each engine has its own labels for blank nodes, so they cannot be handed from one to another.
     if any(node.startswith("_:") for root in at_once for node in checked[root]):
-        reported, checked = _run(triples, shapes, roots, at_once := [], geometries)
+        reported, checked = _run(triples, shapes, roots, at_once := [], geometries, checked)
     if at_once:
         store = FocusStore(triples, geometries)
         for root in at_once:
@@ -71,15 +80,27 @@ def check(
     return Outcome([_worded(raw, shapes) for raw in reported], checked)
 
 
+def focus_nodes(triples: str, shapes: Shapes, root: Term) -> list[str]:
+    """What a root targets in a graph."""
+    targets = ShapeGraph({root: {name: shapes.graph.objects(root, name) for name in TARGETS}})
+    targetable = with_predicates(triples, shape_footprint(targets.whole(root)).terms)
+    return check(targetable, replace(shapes, graph=targets), [root]).checked[root]
+
+
 def _run(
-    triples: str, shapes: Shapes, roots: Sequence[Term], at_once: list[Term], geometries: Geometries | None
-) -> tuple[list[RawResult], dict[Term, list[str]]]:
+    triples: str,
+    shapes: Shapes,
+    roots: Sequence[Term],
+    at_once: list[Term],
+    geometries: Geometries | None,
+    known: Focus,
+) -> tuple[list[RawResult], Focus]:
     """The engines' results and each root's focus nodes, leaving out the SPARQL constraints of `at_once`."""
     graph = shapes.graph.without(at_once, SH + "sparql")
     slow = [root for root in roots if graph.needs_pyshacl(graph.whole(root))]
     # A shape that rejects every node reports the focus nodes of its targets.
-    probes = {f"<{PROBE}{number}>": root for number, root in enumerate(roots)}
-    reported, checked = list[RawResult](), {root: list[str]() for root in roots}
+    probes = {f"<{PROBE}{number}>": root for number, root in enumerate(roots) if root not in known}
+    reported, checked = list[RawResult](), {root: list(known.get(root, ())) for root in roots}
     for group in filter(None, ([root for root in roots if root not in slow], slow)):
         text = targeting(graph.without(graph.nodes, SH + "rule"), group)
         for probe, root in probes.items():

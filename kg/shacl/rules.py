@@ -1,16 +1,15 @@
 """Applying SHACL rules to plain N-Triples."""
 
 import re
-from dataclasses import replace
 
 from kgseg.kg.footprint import query_footprint
 from kgseg.kg.geometry.geometries import Geometries
 from kgseg.kg.querying.tokens import Token
-from kgseg.kg.shacl.engine import PROBE, REJECT_ALL, check, run_compiled, targeting
-from kgseg.kg.shacl.graph import TARGETS, ShapeGraph, Term, queries, shape_footprint
+from kgseg.kg.shacl.engine import PROBE, REJECT_ALL, focus_nodes, run_compiled, targeting
+from kgseg.kg.shacl.graph import ShapeGraph, Term, queries
 from kgseg.kg.shacl.queries import FocusStore, is_plain_rule
 from kgseg.kg.shapes import Shapes
-from kgseg.kg.triples import description, with_predicates
+from kgseg.kg.triples import description
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.vocabulary import SH
 
@@ -44,10 +43,7 @@ def apply_rules(triples: str, shapes: Shapes, geometries: Geometries | None = No
 def _at_once(triples: str, shapes: Shapes, rules: list[tuple[Term, Term]], geometries: Geometries | None) -> list[str]:
     graph, store, found = shapes.graph, FocusStore(triples, geometries), list[str]()
     for root, rule in sorted(rules, key=lambda pair: [_order(graph, node) for node in pair]):
-        targets = ShapeGraph({root: {name: graph.objects(root, name) for name in TARGETS}})
-        predicates = shape_footprint(targets.whole(root)).terms
-        targetable = with_predicates("\n".join([triples, *found]), predicates)
-        nodes = check(targetable, replace(shapes, graph=targets), [root]).checked[root]
+        nodes = focus_nodes("\n".join([triples, *found]), shapes, root)
         found += store.infer(graph.text(rule, SH + "construct"), nodes)
     return found
 
