@@ -31,16 +31,7 @@ def hired(scheduler: str | None) -> Iterator[Workers]:
     if not scheduler:
         yield in_threads
         return
-    from distributed import Client
-
-    try:
-        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False, name="kgseg")
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"No Dask scheduler answers at {scheduler} ({error}). Give the address that `dask scheduler` prints, "
-            "or leave out --scheduler to work on this machine."
-        ) from None
-    with client:
+    with _connected(scheduler) as client:
         yield partial(_on_cluster, client, scheduler)
 
 
@@ -54,6 +45,23 @@ def in_threads(tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
     for start in range(0, len(tasks), 2 * threads):
         wave = [delayed(task)() for task in tasks[start : start + 2 * threads]]
         yield from compute(*wave, scheduler="threads", num_workers=threads)
+
+
+def _connected(address: str) -> "Client":
+    """A client that fails for any reason but silence fails again, slowly, when Python exits. So those come first."""
+    from distributed import Client, Security
+    from distributed.comm import get_address_host_port
+
+    try:
+        get_address_host_port(address)
+        if address.startswith(("tls:", "wss:")) and not Security().get_connection_args("client")["ssl_context"]:
+            raise InputError(f"{address} needs certificates. Name them under distributed.comm.tls in Dask's settings.")
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False, name="kgseg")
+    except (NotImplementedError, OSError, ValueError) as error:
+        raise InputError(
+            f"No Dask scheduler answers at {address} ({error}). Give the address that `dask scheduler` prints, "
+            "or leave out --scheduler to work on this machine."
+        ) from None
 
 
 def _on_cluster(client: "Client", address: str, tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:

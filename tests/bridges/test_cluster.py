@@ -110,12 +110,13 @@ def test_blocks_are_predicted_as_on_one_machine(cluster, tmp_path, monkeypatch):
         assert np.mean(pixels_of(tmp_path / "there" / name) == pixels_of(tmp_path / "here" / name)) > 0.99
 
 
-def test_an_address_with_no_scheduler_is_named(tmp_path, monkeypatch):
+@pytest.mark.parametrize("address", ["tcp://{}:{}", "tpc://{}:{}", "{}", "tls://{}:{}"])
+def test_an_address_with_no_scheduler_is_named(tmp_path, monkeypatch, address):
     monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind((LOOPBACK, 0))
-        with pytest.raises(InputError, match="No Dask scheduler answers"):
-            Project(tmp_path).reason(scheduler=f"tcp://{LOOPBACK}:{deaf.getsockname()[1]}")
+        with pytest.raises(InputError, match=r"No Dask scheduler answers|needs certificates"):
+            Project(tmp_path).reason(scheduler=address.format(*deaf.getsockname()))
 
 
 def test_a_cluster_without_workers_is_not_awaited_for_ever(tmp_path, monkeypatch):
