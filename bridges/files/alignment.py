@@ -1,5 +1,6 @@
 """Bringing a raster onto the grid of another."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from affine import Affine
 from rasterio.warp import Resampling, reproject, transform_bounds
 from rasterio.windows import Window
 
-from kgseg.kg.geometry.ground import is_on_earth, to_map, to_pixels
+from kgseg.kg.geometry.ground import is_on_earth, reprojected, to_map, to_pixels
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array
 from kgseg.ontology.errors import InputError
@@ -58,7 +59,7 @@ def window_over(grid: Grid, onto: Grid, path: Path) -> tuple[Window, Grid]:
     if west > east or not np.isfinite([west, south, east, north]).all():
         return Window(0, 0, grid.width, grid.height), grid
     columns, rows = to_pixels(grid, np.array([west, east, east, west]), np.array([south, south, north, north]))
-    margin = 2
+    margin = 1 + math.ceil(max(_footprint(grid, onto)))
     left, top = max(int(columns.min()) - margin, 0), max(int(rows.min()) - margin, 0)
     width, height = (
         min(int(columns.max()) + margin, grid.width) - left,
@@ -79,6 +80,8 @@ def resampled(bands: Array, grid: Grid, onto: Grid, *, smooth: bool, nodata: flo
     """Bands on another grid: bilinear if `smooth`, else from the nearest pixel. Outside them lies nodata, or 0."""
     source_crs, target_crs = _crs_pair(grid, onto)
     result = np.full((len(bands), onto.height, onto.width), nodata or 0, bands.dtype)
+    # GDAL would guess these from the shapes of the two windows, and blur a narrow strip more than a whole map.
+    scales = {name: 1 / side for name, side in zip(("XSCALE", "YSCALE"), _footprint(grid, onto), strict=True)}
     reproject(
         bands,
         result,
@@ -88,6 +91,7 @@ def resampled(bands: Array, grid: Grid, onto: Grid, *, smooth: bool, nodata: flo
         dst_transform=Affine(*onto.transform),
         dst_crs=target_crs,
         resampling=Resampling.bilinear if smooth else Resampling.nearest,
+        **scales,
     )
     return result
 
@@ -96,6 +100,18 @@ def no_overlap(path: Path, onto: Grid) -> InputError:
     return NoOverlapError(
         f"{path} does not overlap {onto.name}. Check that both show one place and state the right CRS."
     )
+
+
+def _footprint(grid: Grid, onto: Grid) -> Array:
+    """How many of the grid's columns and rows one pixel of the other covers: roughly, and at least one."""
+    import shapely
+
+    corners = to_map(onto, onto.width / 2 + np.array([0, 1, 0]), onto.height / 2 + np.array([0, 0, 1]))
+    moved = shapely.get_coordinates(reprojected(shapely.points(*corners), *reversed(_crs_pair(grid, onto))))
+    if not np.isfinite(moved).all():
+        return np.ones(2)
+    points = np.array(to_pixels(grid, *moved.T))
+    return np.asarray(np.hypot(*(points[:, 1:] - points[:, :1]).T).round(1).clip(1))
 
 
 def _crs_pair(grid: Grid, onto: Grid) -> tuple[str, str]:

@@ -9,17 +9,20 @@ import shapely
 from affine import Affine
 from gis_files import METRE, UTM, legend_of, write_bands, write_vectors
 from projects import ACCESS, DRY, NORTH, WEST, Project
+from pyproj import Transformer
 from scipy import ndimage
 from specks import random_labels
 from tiled import assert_same_run, assert_same_scene, tiles_of
 
-from kgseg.bridges.files.rasters import write_raster
+from kgseg.bridges.files.lazy import lazy_heights
+from kgseg.bridges.files.rasters import read_heights, write_raster
 from kgseg.bridges.large.passes import components
 from kgseg.bridges.reason import reason
 from kgseg.bridges.scenes import tallies
 from kgseg.bridges.scenes.layers import Layer
 from kgseg.bridges.scenes.observation import observe
 from kgseg.bridges.towns import generate_town
+from kgseg.kg.grid import Grid
 from kgseg.kg.raster import LazyRaster
 from kgseg.kg.scene import Kind
 from kgseg.ontology import vocabulary as v
@@ -108,6 +111,18 @@ def test_a_surface_model_may_miss_some_tiles_but_not_all(tmp_path):
     write_bands(dsm, np.full((4, 30), -9999), "float32")
     with tiles_of(30), pytest.raises(InputError, match="has no height anywhere"):
         seen(path, dsm=dsm)
+
+
+@pytest.mark.parametrize("pixel_size", [0.3, 1, 2.3])
+def test_a_surface_model_in_another_crs_is_blurred_no_more_in_a_strip_than_whole(tmp_path, pixel_size):
+    x, y = Transformer.from_crs(UTM, "EPSG:3035", always_xy=True).transform(499_980, 6_000_030)
+    noise, place = np.random.default_rng(0).random((300, 600)) * 20, Affine(pixel_size, 0, x, 0, -pixel_size, y)
+    dsm, grid = (
+        write_bands(tmp_path / "dsm.tif", noise, "float32", "EPSG:3035", place),
+        Grid("m", 20, 120, METRE[:6], UTM),
+    )
+    strips = [lazy_heights(dsm, grid)[top : top + 4, :] for top in range(0, 20, 4)]
+    np.testing.assert_allclose(np.concatenate(strips), read_heights(dsm, grid), atol=1e-4)
 
 
 def test_bad_maps_are_refused_in_tiles_too(tmp_path, monkeypatch):
