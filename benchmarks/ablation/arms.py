@@ -77,6 +77,12 @@ def axiom_loss(trial):
     return trial.second_round(penalty=partial(contact_loss, forbidden, CONTACT_WEIGHT))
 
 
+def revisited(trial):
+    """The referee chooses the lessons: images with a blamed region are drawn twice as often."""
+    blamed = trial.draw(["inconsistency"], trial.first_maps[0], trial.training, with_images=False)
+    return trial.second_round(repeated=[s for s, plane in zip(trial.training, blamed, strict=True) if plane.any()])
+
+
 def _with(label_map, probabilities):
     return replace(label_map, labels=most_probable(probabilities), probabilities=probabilities.astype(np.float16))
 
@@ -96,6 +102,7 @@ ARMS = {
     "folds": ("The three, trained on out-of-fold predictions", out_of_fold),
     "classes": ("The three, and three named classes", named_classes),
     "loss": ("Zero channels, and a loss on forbidden contacts", axiom_loss),
+    "revisited": ("Zero channels, and images with findings drawn twice as often", revisited),
 }
 DSM_ARMS = {
     "dsm": ("The three, from a referee with the DSM", partial(refereed, with_dsms=True)),

@@ -51,9 +51,9 @@ class Trial:
         network = self.learner.build(len(self.scaling.mean), 0, len(self.corpus.legend.classes), True)
         return self._fit(network, samples, self.recipe, steps, self.seed + 1)
 
-    def second_round(self, training_channels=None, scored_channels=None, penalty=None):
-        """Train on from the first round, and predict the scored samples. Every arm sees the same crops."""
-        training, scored = self.training, self.scored
+    def second_round(self, training_channels=None, scored_channels=None, penalty=None, repeated=()):
+        """Train on from the first round, and predict the scored samples. The crops differ only with `repeated`."""
+        training, scored = [*self.training, *repeated], self.scored
         network = copy.deepcopy(self.first)
         if training_channels:
             training = [s.with_channels(planes) for s, planes in zip(training, training_channels, strict=True)]
