@@ -123,6 +123,9 @@ class _Lesson(LightningModule):
         indices = (index for group in state["param_groups"] for index in group["params"])
         moments = {index: some for index in indices if (some := saved.group(f"optimizer{index}"))}
         optimizer.load_state_dict(state | {"state": moments})
+        # The fused optimiser takes its moments to lie in memory as their weights do, and saving reordered them.
+        for weights, loaded in optimizer.state.items():
+            loaded |= {name: torch.empty_like(weights).copy_(loaded[name]) for name in ("exp_avg", "exp_avg_sq")}
         vars(self.stopping).update({name: saved.numbers[name] for name in EarlyStopping.NUMBERS})
         self.stopping.best_weights, self.steps = saved.group("best"), int(saved.numbers["steps"])
         # The learning rate goes on from where it was, though this attempt may have been given other seconds.

@@ -1,4 +1,6 @@
+import copy
 import signal
+import sys
 import time
 from dataclasses import replace
 from itertools import islice
@@ -7,9 +9,11 @@ import numpy as np
 import pytest
 import torch
 
+from kgseg.learners import crops
 from kgseg.learners.crops import Crops
 from kgseg.learners.recipe import Budget, Recipe
 from kgseg.learners.registry import find_learner
+from kgseg.learners.snapshots import Keeper, Snapshot
 from kgseg.learners.tiles import Encoding, Scaling, Tile, most_probable
 from kgseg.learners.training import fit
 from kgseg.learners.windows import predict_probabilities
@@ -23,10 +27,10 @@ def squares(seed):
     return Tile(labels[None].astype(np.float32), labels=labels)
 
 
-def trained(training, validation, budget, recipe=RECIPE, seed=0):
+def trained(training, validation, budget, recipe=RECIPE, seed=0, keeper=None):
     torch.manual_seed(0)
     network = find_learner("tiny").build(1, 1, 2, pretrained=False)
-    return network, fit(network, training, validation, ENCODING, 2, recipe, budget, seed)
+    return network, fit(network, training, validation, ENCODING, 2, recipe, budget, seed, keeper=keeper)
 
 
 def accuracy(network, tile):
@@ -53,6 +57,19 @@ def test_a_seed_repeats_a_run():
     weights = [trained([squares(0)], [squares(1)], Budget(steps=3), seed=seed)[0].head.weight for seed in (1, 1, 2)]
     assert torch.equal(weights[0], weights[1])
     assert not torch.equal(weights[0], weights[2])
+
+
+def test_a_snapshot_resumes_alike_whatever_order_its_tensors_were_saved_in(monkeypatch):
+    taken = []
+    monkeypatch.setattr(Keeper, "offer", lambda keeper, take: taken.append(copy.deepcopy(take())))
+    trained([squares(0)], [], Budget(steps=4), keeper=Keeper(print))
+    as_saved = Snapshot(
+        {name: value.contiguous().clone() for name, value in taken[1].tensors.items()}, taken[1].numbers
+    )
+    direct, reread = (
+        trained([squares(0)], [], Budget(steps=4), keeper=Keeper(print, s))[0] for s in (taken[1], as_saved)
+    )
+    assert torch.equal(direct.head.weight, reread.head.weight)
 
 
 def test_training_stops_early_when_validation_gets_no_better():
@@ -83,3 +100,14 @@ def test_augmented_crops_keep_labels_on_their_pixels_and_find_sparse_labels():
     for inputs, cropped in islice(Crops([tile], ENCODING, 2, RECIPE, seed=0), 10):
         assert (cropped >= 0).flatten(1).any(dim=1).all()
         assert torch.equal(inputs[:, 1][cropped >= 0].long(), cropped[cropped >= 0])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="workers are forked")
+def test_the_workers_that_feed_a_gpu_cut_different_crops_which_a_seed_repeats(monkeypatch):
+    monkeypatch.setattr(crops.os, "sched_getaffinity", lambda _: range(3))
+    loader = crops.loader(Crops([squares(0)], ENCODING, 2, RECIPE, seed=0), torch.device("meta"))
+    assert loader.num_workers == 2
+    first, again = ([inputs for inputs, _ in islice(loader, 4)] for _ in range(2))
+    assert all(map(torch.equal, first, again))
+    assert len({float(inputs.sum()) for inputs in first}) == 4
+    assert first[0].is_contiguous(memory_format=torch.channels_last)
