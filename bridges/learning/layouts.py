@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from kgseg.bridges.files.anthroprotect import IMAGES, INDEX, LAND_COVER
 from kgseg.bridges.files.rasters import find_rasters, grid_of, open_raster
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.tables import read_table
@@ -25,21 +26,17 @@ class Pair:
     label_band: int | None = None
 
 
-def is_anthroprotect(folder: Path) -> bool:
-    return (folder / "infos.csv").is_file() and (folder / "tiles" / "s2").is_dir()
-
-
 def anthroprotect_pairs(folder: Path) -> tuple[list[Pair], list[str]]:
     """The tiles that are at hand, with the split of `infos.csv`, and a warning if some are not."""
     pairs = [
         Pair(
             row["file"],
-            (folder / "tiles" / "s2" / row["file"],),
-            folder / "tiles" / "lcs" / row["file"],
+            (folder / IMAGES / row["file"],),
+            folder / LAND_COVER / row["file"],
             SPLIT_NAMES.get(row["dataset"].casefold()),
             label_band=1,
         )
-        for row in read_table(folder / "infos.csv", ("file", "dataset"))
+        for row in read_table(folder / INDEX, ("file", "dataset"))
     ]
     found = [pair for pair in pairs if pair.image[0].is_file()]
     if not found:
