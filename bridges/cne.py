@@ -12,6 +12,7 @@ import numpy as np
 
 from kgseg.bridges.files import anthroprotect
 from kgseg.bridges.files.paths import split_layer
+from kgseg.bridges.learning.evidence import Evidence
 from kgseg.bridges.model_knowledge import read_knowledge, reading_model
 from kgseg.bridges.naturalness.census import Census, RegionRasters, is_whole, recall_census, take_census
 from kgseg.bridges.naturalness.cover_sources import CoverSource, Maps, Predictions
@@ -22,6 +23,7 @@ from kgseg.bridges.naturalness.study import Sampling, Study, label_tiles, study
 from kgseg.bridges.naturalness.tiling import Tiling
 from kgseg.bridges.provenance import provenance_of
 from kgseg.bridges.recorded_options import record_options
+from kgseg.bridges.scenes.layers import Layer
 from kgseg.kg.cne_table import Report, pattern_rows, save_report
 from kgseg.kg.graph import Graph
 from kgseg.kg.grid import Grid
@@ -88,8 +90,13 @@ def cne(
     bands: Sequence[int] | None = None,
     pixel_size: float | None = None,
     passes: int = PASSES,
+    dsm: Path | None = None,
+    layers: Sequence[Layer] = (),
 ) -> Outcome:
-    """CNE from a model's predictions. `ontology` replaces the model's own; `labels` serve the calibration alone."""
+    """CNE from a model's predictions. `ontology` replaces the model's own; `labels` serve the calibration alone.
+
+    `dsm` and `layers` are for a model that was trained with them.
+    """
     model, paths = Path(model), [Path(images)] if isinstance(images, Path | str) else list(map(Path, images))
     if passes < 2:
         raise InputError(f"--passes is {passes}. MC dropout needs at least 2 to measure a spread.")
@@ -97,7 +104,7 @@ def cne(
     other = load_ontology(ontology) if ontology else None
     with reading_model(model):
         site, legend = read_knowledge(model, other)
-    source = Predictions(model, paths, labels, bands, pixel_size, passes, question.sampling.seed)
+    source = Predictions(model, paths, labels, bands, pixel_size, passes, question.sampling.seed, Evidence(dsm, layers))
     with claimed(Path(output), "run"):
         return _answer(_with_own_labels(question, paths[0]), source, site, legend, Path(output))
 

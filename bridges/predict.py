@@ -20,7 +20,7 @@ from kgseg.bridges.large.prediction import predicted_by
 from kgseg.bridges.large.workers import hired
 from kgseg.bridges.learning.blocks import Blocks, Reading, blanked, block_probabilities, replayed
 from kgseg.bridges.learning.datasets import Sample
-from kgseg.bridges.learning.evidence import Evidence
+from kgseg.bridges.learning.evidence import NO_EVIDENCE, Evidence
 from kgseg.bridges.learning.layouts import are_bands
 from kgseg.bridges.learning.mosaics import Mosaic, block_side
 from kgseg.bridges.learning.rounds import Rounds
@@ -93,12 +93,14 @@ def predict(
     return [labels_path for labels_path, _ in targets]
 
 
-def uncertainty(model: Model, samples: Iterable[Sample], passes: int = PASSES, seed: int = 0) -> Iterator[Uncertainty]:
+def uncertainty(
+    model: Model, samples: Iterable[Sample], passes: int = PASSES, seed: int = 0, evidence: Evidence = NO_EVIDENCE
+) -> Iterator[Uncertainty]:
     """MC dropout in the last round, after the earlier ones are replayed as usual. `read_input` gives a sample."""
     from kgseg.learners.dropout import predict_uncertainty
 
     inputs, network = model.inputs, model.networks[-1]
-    for sample in Rounds(model).before_last(samples):
+    for sample in Rounds(model, evidence).before_last(samples):
         with as_bad_input():
             (moments,) = predict_uncertainty(network, [sample.tile], inputs.encoding, inputs.window, passes, seed)
         yield Uncertainty(sample.grid, *(blanked(planes, sample) for planes in moments))

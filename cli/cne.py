@@ -10,7 +10,7 @@ from typer import Argument, Option
 from kgseg.cli.console import err, out, print_json, print_table, warn
 from kgseg.cli.findings import STYLES
 from kgseg.cli.learning import Bands, band_numbers
-from kgseg.cli.map_options import with_defaults
+from kgseg.cli.map_options import Dsm, Layers, parsed_layers, with_defaults
 from kgseg.cli.options import AsJson, LegendOption, OntologyOption, PixelSize
 from kgseg.kg.plurals import counted
 from kgseg.ontology.errors import InputError
@@ -41,6 +41,8 @@ def cne(
     shapes: Annotated[list[Path] | None, Option(metavar="F", help="A SHACL file; may be repeated.")] = None,
     bands: Bands = None,
     pixel_size: PixelSize = None,
+    dsm: Dsm = None,
+    layer: Layers = None,
     passes: Annotated[int, Option(metavar="J", help="MC-dropout passes.")] = 25,
     block: Annotated[int, Option(metavar="N", help="The width of a spatial block, in tiles.")] = 4,
     resamples: Annotated[int, Option(metavar="N", help="Bootstrap resamples of the blocks.")] = 200,
@@ -58,8 +60,9 @@ def cne(
         outcome = cne(
             model, images, output, question,
             ontology=ontology, labels=labels, bands=band_numbers(bands), pixel_size=pixel_size, passes=passes,
+            dsm=dsm, layers=parsed_layers(layer),
         )  # fmt: skip
-    elif (model / "model.json").exists() or labels or bands:
+    elif (model / "model.json").exists() or labels or bands or dsm or layer:
         raise InputError("Give the IMAGES after the MODEL. Only a land-cover map stands alone.")
     else:
         outcome = cne_of_map(model, output, question, **with_defaults(ontology, legend, pixel_size))

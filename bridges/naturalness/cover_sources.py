@@ -11,7 +11,9 @@ import numpy as np
 from kgseg.bridges.files.anthroprotect import land_cover_of, maps_in
 from kgseg.bridges.files.companions import Companions
 from kgseg.bridges.files.maps import LabelMap, find_maps, read_map
+from kgseg.bridges.files.paths import raster_stem, split_layer
 from kgseg.bridges.files.rasters import find_rasters, grid_of, open_raster
+from kgseg.bridges.learning.evidence import Evidence
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array
 from kgseg.kg.storage.outputs import sha256
@@ -79,6 +81,7 @@ class Predictions:
     pixel_size: float | None
     passes: int
     seed: int
+    evidence: Evidence
     _calibration: Calibration = field(default_factory=Calibration)
     _remarks: list[str] = field(default_factory=list)
     _seen: int = 0
@@ -86,8 +89,9 @@ class Predictions:
     def fingerprint(self) -> list[Any]:
         """All that the network's output depends on."""
         model = [sha256(file) for file in sorted(self.folder.rglob("*")) if file.is_file()]
-        files = _stamps([*self.images, *filter(None, [self.labels])])
-        return [model, files, self.bands, self.pixel_size, self.passes, self.seed]
+        files = _stamps([*self.images, *filter(None, [self.labels, self.evidence.dsm])])
+        layers = [(str(layer), _stamps(_with_parts(layer.path))) for layer in self.evidence.layers]
+        return [model, files, layers, self.bands, self.pixel_size, self.passes, self.seed]
 
     def grids(self) -> list[Grid]:
         pixel_size = self._model.inputs.pixel_size if self.pixel_size is None else self.pixel_size
@@ -96,9 +100,9 @@ class Predictions:
     def read(self, grids: Sequence[Grid]) -> Iterator[Reading]:
         from kgseg.bridges.predict import uncertainty
 
-        for grid, found in zip(
-            grids, uncertainty(self._model, self._samples(grids), self.passes, self.seed), strict=True
-        ):
+        self.evidence.check_layers(grids, self.labels)
+        moments = uncertainty(self._model, self._samples(grids), self.passes, self.seed, self.evidence)
+        for grid, found in zip(grids, moments, strict=True):
             labels = most_probable(found.mean)
             labels[np.isnan(found.mean[0])] = UNLABELLED
             if (truth := self._truth(grid)) is not None:
@@ -133,7 +137,7 @@ class Predictions:
         for grid in grids:
             sample = read_input(self._model, self._scenes[grid.name], self.bands, self.pixel_size)
             self._seen += sample.digest in seen
-            yield sample
+            yield replace(sample, heights=self.evidence.heights(raster_stem(grid.name), sample.grid))
 
     @cached_property
     def _label_files(self) -> Companions | None:
@@ -157,6 +161,12 @@ CoverSource = Maps | Predictions
 def _grid(file: Path, name: str, pixel_size: float | None) -> Grid:
     with open_raster(file) as source:
         return replace(grid_of(source, pixel_size), name=name)
+
+
+def _with_parts(layer: Path) -> list[Path]:
+    """A Shapefile keeps its fields and its CRS in files of their own."""
+    file, _ = split_layer(Path(layer))
+    return [file, *filter(Path.exists, (file.with_suffix(".dbf"), file.with_suffix(".prj")))]
 
 
 def _stamps(paths: Sequence[Path]) -> list[Any]:
