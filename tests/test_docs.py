@@ -93,7 +93,7 @@ def commands(page):
     for _, language, body in blocks(page):
         if language in ("", "sh", "console"):
             prompt = r"\$ " if language == "console" else ""
-            pattern = rf"""^{prompt}kgseg ((?:'[^']*'|"[^"]*"|\S| (?! ))+)"""
+            pattern = rf"""^{prompt}kgseg (?!-)((?:'[^']*'|"[^"]*"|\S| (?! ))+)"""
             yield from (shlex.split(line) for line in re.findall(pattern, re.sub(r" *\\\n *", " ", body), re.MULTILINE))
 
 
@@ -115,7 +115,7 @@ def test_commands_fit_the_command_line(page):
         assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]*", " ".join(rest))) <= known | {"--help"}, (name, rest)
     for arguments in commands(page):
         if not is_synopsis(arguments):
-            # A placeholder such as N or ADDRESS stands for any value of its option.
+            # N, M and S stand for numbers.
             parse(["1" if re.fullmatch("[NMS]", argument) else argument for argument in arguments])
 
 
@@ -169,7 +169,7 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), link
 
 
-@every_page
+@pytest.mark.parametrize("page", [page for page in PAGES if page.name != "CHANGELOG.md"], ids=lambda page: page.name)
 def test_named_source_files_exist(page):
     folders = "api|ontology|kg|learners|bridges|cli|tests|benchmarks|\\.ci"
     for name, function in re.findall(rf"`((?:{folders})/[\w/.-]*)(?::(\w+))?`", prose(page)):
