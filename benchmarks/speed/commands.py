@@ -62,7 +62,7 @@ def _on_a_map(site, output):
 
 def _on_its_run(site, output):
     site.first_run()
-    run, region, page, excerpt = site.run, site.flagged[0], output / "report.html", output / "region.owl"
+    run, region, page, excerpt = site.run, site.flagged()[0], output / "report.html", output / "region.owl"
     pairs = {
         "`explain`": Pair(("explain", run, region), partial(kgseg.explain, run, region)),
         "`dl`": Pair(("dl", run, EXPRESSION), partial(kgseg.dl, run, EXPRESSION)),

@@ -19,7 +19,7 @@ def measure(bench):
         "The floor: reading, labelling and writing": median([site.floor() for _ in repeats]),
         "First run with fifty axioms": fifty,
         "A simple `query`": median([site.query(SIMPLE_QUERY) for _ in repeats]),
-        "`explain`": median([kgseg("explain", site.run, region) for region in _spread(site.flagged, len(repeats))]),
+        "`explain`": median([kgseg("explain", site.run, region) for region in site.flagged(bench.repeats)]),
         "`--help`": median([kgseg("--help") for _ in repeats]),
     }
     again = [(site.after_edit(), site.query(GEOMETRY_QUERY)) for _ in repeats]
@@ -32,10 +32,6 @@ def measure(bench):
     rows = [(work, cost.time, f"{stock.seconds / cost.seconds:.1f}", cost.memory) for work, cost in compared.items()]
     rows += [(work, cost.time, "", cost.memory) for work, cost in alone.items()]
     return f"{description}.\n\n" + table(("Work", "Seconds", "Times as fast", "Peak MiB"), rows)
-
-
-def _spread(items, count):
-    return [items[position * len(items) // count] for position in range(count)]
 
 
 def _watched(site, repeats):

@@ -36,7 +36,7 @@ def measure(bench):
 def _row(name, site, with_stock=True):
     first = site.first_run()
     both = first + site.query(GEOMETRY_QUERY)
-    explained = kgseg("explain", site.run, site.flagged[len(site.flagged) // 2])
+    explained = kgseg("explain", site.run, *site.flagged())
     stock = site.stock_stack() if with_stock else None
     beside = (stock.time, f"{stock.seconds / both.seconds:.1f}") if stock else ("", "")
     return f"{name}: {site.description}", site.floor().time, first.time, both.time, explained.time, *beside, both.memory

@@ -42,7 +42,7 @@ def _costs(site):
         "After an axiom edit": site.after_edit(),
         "A simple `query`": site.query(SIMPLE_QUERY),
         "A query for every house's polygon": site.query(GEOMETRY_QUERY),
-        "`explain`": kgseg("explain", site.run, site.flagged[len(site.flagged) // 2]),
+        "`explain`": kgseg("explain", site.run, *site.flagged()),
     }
 
 

@@ -1,5 +1,6 @@
 """A map with the baseline's rules: what kgseg, the stock stack and the floor each take for it."""
 
+import csv
 import json
 import shutil
 import sys
@@ -51,11 +52,11 @@ class Site:
         counts = f"{facts['regions']:,} regions, {sum(facts['findings'].values()):,} findings"
         return f"{width:,} × {height:,} pixels, {counts}"
 
-    @cached_property
-    def flagged(self):
-        """The region of each finding of an axiom."""
-        rows = (line.split(",") for line in (self.run / "findings.csv").read_text(encoding="utf-8").splitlines())
-        return [row[0] for row in rows if row[2] == "owl"]
+    def flagged(self, count=1):
+        """Regions that break an axiom, from all over the map; region 1 if none does."""
+        with (self.run / "findings.csv").open(encoding="utf-8", newline="") as stream:
+            regions = [row["region"] for row in csv.DictReader(stream) if row["source"] == "owl"] or ["1"]
+        return [regions[(2 * part + 1) * len(regions) // (2 * count)] for part in range(count)]
 
     def first_run(self, *options):
         shutil.rmtree(self.run, ignore_errors=True)
