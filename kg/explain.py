@@ -164,7 +164,7 @@ class Explainer:
         ]
         found = {}
         for breach in self.hearing.breaches:
-            if breach.rule.name == finding.rule and len(carriers := np.intersect1d(breach.rows, rows)):
+            if breach.rule.name == finding.rule and len(carriers := breach.rows[np.isin(breach.rows, rows)]):
                 found[breach.rule] = breach, int(carriers[0])
         return list(found.values())
 

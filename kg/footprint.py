@@ -40,7 +40,8 @@ EVERYTHING = Footprint(everything=True)
 def query_footprint(tokens: list[Token]) -> Footprint:
     """What a SPARQL query can touch."""
     named = {token.value for token in tokens if token.kind == "iri" and token.place == "pattern"}
-    footprint = Footprint(frozenset({*named, RDF + "first", RDF + "rest"}))
+    has_list = any(token.is_a("(") and token.place == "pattern" for token in tokens)
+    footprint = Footprint(frozenset(named | {RDF + "first", RDF + "rest"} if has_list else named))
     for at, token in enumerate(tokens):
         if token.kind == "name":
             return EVERYTHING

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from kgseg.kg.distinct import distinct
 from kgseg.kg.footprint import EVERYTHING, Footprint
 from kgseg.kg.geometry.geometries import Geometries
 from kgseg.kg.grid import Grid
@@ -77,8 +78,14 @@ class Graph:
         if described and not footprint.everything:
             yield from self._from_columns(EVERYTHING, np.array(list(described)))
         for topic, text in self.texts.items():
-            is_whole = footprint.everything or footprint.described
-            yield topic, text + "\n" if is_whole else with_predicates(text, footprint.terms)
+            if footprint.everything or footprint.described:
+                yield topic, text + "\n"
+                continue
+            # SHACL's report has a typed node for each result, which a question about other classes can do without.
+            is_typed = (
+                topic != "report" or footprint.any_class or any(f"<{TYPE}> <{x}>" in text for x in footprint.terms)
+            )
+            yield topic, with_predicates(text, footprint.terms if is_typed else footprint.terms - {TYPE})
 
     @cached_property
     def texts(self) -> dict[str, str]:
@@ -184,7 +191,7 @@ class Graph:
         if footprint.has(v.CANDIDATE_EXPLANATION):
             explanations = self.verdict.explanations
             for candidate in dict.fromkeys(iri for explanation in explanations for iri in explanation.candidates):
-                rows = np.unique(np.concatenate([e.regions for e in explanations if candidate in e.candidates])) - 1
+                rows = distinct(*(e.regions for e in explanations if candidate in e.candidates)) - 1
                 yield statements(row_nodes(rows[chosen(rows)]), v.CANDIDATE_EXPLANATION, f"<{candidate}>")
         if not (footprint.has_class(FINDING) or any(map(footprint.has, (HAS_FINDING, *_FINDING_VALUES)))):
             return

@@ -1,13 +1,13 @@
 """SHACL's verdict on a graph: findings, an account of every shape, and the standard report."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 
 import numpy as np
 
+from kgseg.kg.distinct import distinct
 from kgseg.kg.geometry.geometries import GEOMETRY_TERMS
 from kgseg.kg.graph import FINDING, Graph
 from kgseg.kg.querying.known_terms import misspellings
@@ -48,8 +48,8 @@ def validate(graph: Graph, shapes: Shapes) -> Validation:
     findings, accounts, warnings = [], [], list(shapes.remarks)
     for shape in shapes.shapes.values():
         own = by_shape[shape.node]
-        broken = _distinct([_rows([result.focus for result in own]), *(result.alike for result in own)])
-        targeted = _distinct([checked[root] for root in shape.roots if root in checked])
+        broken = distinct(_rows([result.focus for result in own]), *(result.alike for result in own))
+        targeted = distinct(*(checked[root] for root in shape.roots if root in checked))
         accounts.append(account_for(shape, shapes, graph, targeted, broken))
         findings += _findings(shape, own, graph)
         warnings += _warnings(shape, own, shapes, graph)
@@ -90,7 +90,7 @@ def _targeted_rows(root: Term, shapes: Shapes, graph: Graph) -> Array | None:
     classes = [target.value for target in shapes.graph.objects(root, v.SH + "targetClass")]
     if len(classes) < len(shapes.graph.objects(root, *TARGETS)) or {FINDING, *GEOMETRY_TERMS}.intersection(classes):
         return None
-    return _distinct(map(graph.members, classes))
+    return distinct(*map(graph.members, classes))
 
 
 def _for_its_case(result: Result, cases: Cases, graph: Graph) -> Result:
@@ -107,10 +107,6 @@ def _rows(nodes: list[str]) -> Array:
     """The row of each node, or for one that is no row, a negative number of its own."""
     rows = ((node, row_of(node[1:-1])) for node in nodes)
     return np.array([-1 - abs(hash(node) >> 2) if row is None else row for node, row in rows], int)
-
-
-def _distinct(groups: Iterable[Array | Sequence[int]]) -> Array:
-    return np.unique(np.concatenate([np.zeros(0, int), *(rows for rows in groups if len(rows))]))
 
 
 def _findings(shape: Shape, results: list[Result], graph: Graph) -> list[Finding]:
@@ -144,8 +140,8 @@ def _ids(node: str, graph: Graph) -> list[int]:
 
 
 def _joined(messages: list[str]) -> str:
-    distinct = sorted(set(messages))
-    return " ".join(distinct[:3]) + (f" And {len(distinct) - 3:,} more." if len(distinct) > 3 else "")
+    ordered = sorted(set(messages))
+    return " ".join(ordered[:3]) + (f" And {len(ordered) - 3:,} more." if len(ordered) > 3 else "")
 
 
 def _warnings(shape: Shape, results: list[Result], shapes: Shapes, graph: Graph) -> list[str]:

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from kgseg.kg.distinct import distinct
 from kgseg.kg.footprint import Footprint
 from kgseg.kg.geometry.ground import is_on_earth, to_crs84
 from kgseg.kg.grid import Grid
@@ -52,7 +53,7 @@ class Geometries:
     def native(self, rows: Array) -> Array:
         """Shapely geometries, each in the coordinates of its map."""
         regions = rows[rows < self._scene.region_count]
-        missing = np.unique(regions[~self._is_traced[regions]])
+        missing = distinct(regions[~self._is_traced[regions]])
         for index, here in self._by_map(missing) if len(missing) else ():
             self._trace(index, missing[here])
         return np.asarray(self._shapes[rows])

@@ -1,6 +1,6 @@
 """A spatial index for joins. Oxigraph would try a function on every pair, so those in reach are given as triples."""
 
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 import shapely
@@ -68,7 +68,11 @@ def _rows(operand: Operand, graph: Graph) -> Array | None:
     ]
     if operand.classes and not classes:
         return None
-    return reduce(np.intersect1d, map(graph.members, classes), np.flatnonzero(graph.geometries.exists))
+    return reduce(
+        partial(np.intersect1d, assume_unique=True),
+        map(graph.members, classes),
+        np.flatnonzero(graph.geometries.exists),
+    )
 
 
 def _in_map_units(metres: float | None, graph: Graph) -> float | None:

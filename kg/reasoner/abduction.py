@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kgseg.kg.distinct import distinct
 from kgseg.kg.reasoner.relations import Relations
 from kgseg.kg.reasoner.theory import Theory
 from kgseg.kg.scene import Array, Kind, Scene
@@ -23,7 +24,7 @@ def explain_suspects(
         chosen = is_suspect[source] & (scene.kind[target] <= Kind.FEATURE)
         source, labels = source[chosen], scene.label[target[chosen]]
         for label in np.unique(labels):
-            counted[relation, scene.classes[label]] = np.unique(source[labels == label]) + 1
+            counted[relation, scene.classes[label]] = distinct(source[labels == label]) + 1
     if not counted:
         return []
 

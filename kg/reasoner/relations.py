@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from kgseg.kg.distinct import distinct
 from kgseg.kg.scene import Array, Mask, Scene
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.model import Ontology
@@ -120,8 +121,7 @@ class Relations:
 
     def distinct(self, groups: list[tuple[Array, Array]]) -> tuple[Array, Array]:
         codes = [source.astype(np.int64) * self._size + target for source, target in groups]
-        ordered = np.sort(np.concatenate([np.empty(0, np.int64), *codes]))
-        return np.divmod(ordered[np.diff(ordered, prepend=-1) != 0], max(self._size, 1))
+        return np.divmod(distinct(*codes), max(self._size, 1))
 
 
 class TooManyPairsError(InputError):

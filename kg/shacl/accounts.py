@@ -19,7 +19,7 @@ def account_for(shape: Shape, shapes: Shapes, graph: Graph, checked: Array, brok
     is_off = [shapes.graph.is_true(node, v.SH + "deactivated") for node in (shape.node, *shape.roots)]
     if is_off[0] or (shape.roots and all(is_off[1:])):
         return Account(shape.name, "shacl", shape.severity, shape.file, is_check=False)
-    passed = np.setdiff1d(checked[checked >= 0], broken)
+    passed = np.setdiff1d(checked[checked >= 0], broken[broken >= 0], assume_unique=True)
     why_undecided, undecided = {}, np.zeros(len(passed), bool)
     for iri in sorted(shapes.terms(shape).intersection(v.MEASUREMENTS)):
         reason, lacking = why_unmeasured(iri, graph), np.ones(len(passed), bool)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pyoxigraph import NamedNode
 
+from kgseg.kg.distinct import distinct
 from kgseg.kg.geometry.geometries import GEOMETRY_TERMS
 from kgseg.kg.graph import FINDING, Graph
 from kgseg.kg.scene import Array
@@ -33,14 +34,14 @@ def distinct_cases(statements: list[Statement], graph: Graph) -> Cases | None:
     if not _is_local(statements, graph):
         return None
     targets = [graph.members(x.value) for _, name, x in statements if name == v.SH + "targetClass"]
-    rows = np.unique(np.concatenate(targets))
+    rows = distinct(*targets)
     columns = sorted({column for _, name, x in statements if name in _READING for column in graph.columns(x.value)})
     traits = [graph.values[column][rows] for column in columns]
     traits += [np.isin(rows, graph.members(x.value)) for _, name, x in statements if name == v.SH + "class"]
     case = np.zeros(len(rows), int)
     for trait in traits:
-        distinct, codes = np.unique(trait, return_inverse=True)
-        case = np.unique(case * len(distinct) + codes, return_inverse=True)[1]
+        values, codes = np.unique(trait, return_inverse=True)
+        case = np.unique(case * len(values) + codes, return_inverse=True)[1]
     order = np.argsort(case, kind="stable")
     groups = np.split(rows[order], np.flatnonzero(np.diff(case[order])) + 1) if len(rows) else []
     return Cases(rows, {int(group[0]): group for group in groups}, [name for name in columns if name in v.MEASUREMENTS])
