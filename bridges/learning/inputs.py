@@ -66,9 +66,9 @@ class Inputs:
     def check_evidence(self, evidence: Evidence, ontology: Ontology) -> None:
         """With other evidence than in training, the channels would mean something else."""
         if self.has_dsm and not evidence.dsm:
-            raise InputError("The model was trained with a surface model. Give `predict` or `evaluate` one with --dsm.")
+            raise InputError("The model was trained with a surface model. Give one with --dsm.")
         if evidence.dsm and not self.has_dsm:
             raise InputError("The model was trained without a surface model. Leave out --dsm, or train with it.")
         if evidence.layer_classes(ontology) != list(self.layer_classes):
             wanted = " ".join(f"--layer F={ontology.name(iri)}" for iri in self.layer_classes) or "no --layer"
-            raise InputError(f"The model was trained with {wanted}. Give `predict` or `evaluate` the same.")
+            raise InputError(f"The model was trained with {wanted}. Give the same.")
