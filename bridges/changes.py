@@ -9,6 +9,7 @@ from rasterio.windows import Window
 
 from kgseg.bridges.files.alignment import NoOverlapError, check_overlap
 from kgseg.bridges.files.rasters import grid_of, open_raster, read_bands
+from kgseg.kg.distinct import distinct
 from kgseg.kg.grid import Grid
 from kgseg.kg.raster import cut_rows
 from kgseg.kg.run import Run
@@ -52,7 +53,7 @@ def _overlapping(before: Run, after: Run, old_flags: Mask, new_flags: Mask) -> s
             for rows in cut_rows(grid.height, grid.width):
                 old, new = _ids(before, earlier, grid, rows), _ids(after, index, grid, rows)
                 both = old_flags[old] & new_flags[new]
-                codes = np.unique(old[both].astype(np.int64) * len(new_flags) + new[both])
+                codes = distinct(old[both].astype(np.int64) * len(new_flags) + new[both])
                 pairs |= {divmod(code, len(new_flags)) for code in codes.tolist()}
     return pairs
 

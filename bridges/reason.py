@@ -76,8 +76,9 @@ def reason_and_compare(
         ontology, legend = with_matching_builtins(ontology, legend)
         knowledge = load_ontology(ontology)
         classes = read_legend(legend, knowledge)
-        options = {"map_path": map_path, "ontology": ontology, "legend": legend, "shapes": shape_files, "image": image}
-        options |= {"dsm": dsm, "accept": accept, "layers": list(map(astuple, layers)), "min_overlap": min_overlap}
+        options = drawing | {"map_path": map_path, "ontology": ontology, "legend": legend, "shapes": shape_files}
+        options |= {"image": image, "dsm": dsm, "accept": accept}
+        options |= {"layers": list(map(astuple, layers)), "min_overlap": min_overlap}
 
         # Pellet works in its own process and GDAL lets go of the interpreter, so both can do so meanwhile.
         with replacing(output, "run", FORMAT) as folder, ThreadPoolExecutor(1) as meanwhile:
@@ -91,7 +92,7 @@ def reason_and_compare(
             )
             review.verdict.warnings.extend(seen.record["remarks"])
 
-            provenance = provenance_of_map(output, options | drawing, knowledge, classes) | seen.record
+            provenance = provenance_of_map(output, options, knowledge, classes) | seen.record
             run = Run(
                 folder, seen.grids, review.scene, knowledge, review.verdict, provenance, review.documents, is_folder
             )

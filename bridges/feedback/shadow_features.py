@@ -7,6 +7,7 @@ import numpy as np
 from kgseg.bridges.feedback.sunlight import SLACK, Fall, estimate_fall, grown, rim_of
 from kgseg.bridges.large.passes import by_strip, components, masks, positions, selected
 from kgseg.bridges.scenes.layers import measure, relate
+from kgseg.kg.distinct import distinct
 from kgseg.kg.geometry.outlines import outlines
 from kgseg.kg.grid import Grid
 from kgseg.kg.raster import Raster, derived
@@ -75,4 +76,4 @@ def _sunward(rows: slice, fall: Fall, pieces: Raster, tall: Raster, region_ids: 
         sunward = pixels - np.rint([step * fall.down, step * fall.right]).astype(np.intp)
         at = tuple(sunward.clip(0, np.array(ids.shape) - 1).T)
         pairs.append((piece << 32 | ids[at])[is_tall[at]])
-    return np.stack(np.divmod(np.unique(np.concatenate(pairs)), 2**32))
+    return np.stack(np.divmod(distinct(*pairs), 2**32))

@@ -53,7 +53,7 @@ class Coding:
         if self.is_color:
             return LabelMap(image.grid, classes_by_color(image.pixels, image.valid, legend, name))
         labels = classes_by_value(image.pixels[0], image.valid, self.palette, legend, name)
-        if image.valid is None or (hidden := legend.values.get(self.nodata, IGNORE)) == IGNORE:  # type: ignore[arg-type]
+        if image.valid is None or (hidden := legend.values.get(self.nodata, IGNORE)) == IGNORE:  # type: ignore[call-overload]
             return LabelMap(image.grid, labels, warnings=self.warnings)
         conflict = (
             f"{self.path} declares {self.nodata:g} as nodata, so those pixels are left out, though {legend.source} "
@@ -127,13 +127,12 @@ def read_maps(
     *,
     pixel_size: float | None = None,
     field: str | None = None,
-    onto: Grid | None = None,
     background: int | str | None = None,
 ) -> list[LabelMap]:
     """Read a map, or every map in a folder, each named by its path within the folder."""
     maps = []
     for name, file in named_maps(Path(path), field).items():
-        found = read_map(file, legend, pixel_size=pixel_size, field=field, onto=onto, background=background)
+        found = read_map(file, legend, pixel_size=pixel_size, field=field, background=background)
         maps.append(replace(found, grid=replace(found.grid, name=name)))
     if all(found.labels.max() == IGNORE for found in maps):
         raise only_nodata(path, legend)

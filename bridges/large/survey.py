@@ -41,7 +41,7 @@ def _measured(tiles: Sequence[Tile], workers: Workers) -> Iterator[Measured]:
     with progress_bar("Finding regions") as show:
         for done, (tile, part) in enumerate(zip(tiles, workers([tile.measure for tile in tiles]), strict=True), 1):
             # Those at a seam may yet merge, so this is a lower bound, which stops a hopeless run early.
-            count += np.count_nonzero(part.tally.is_region) - len(np.unique(part.reach[0]))
+            count += int(part.tally.is_region.sum()) - len(np.unique(part.reach[0]))
             check_run_size(tile.grid, count)
             show(done / len(tiles), tile.grid.name)
             yield part

@@ -2,10 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from kgseg.ontology.errors import InputError
 
@@ -50,7 +51,7 @@ def in_threads(tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
 def _connected(address: str) -> "Client":
     """A client that fails for any reason but silence fails again, slowly, when Python exits. So those come first."""
     from distributed import Client, Security
-    from distributed.comm import get_address_host_port
+    from distributed.comm.addressing import get_address_host_port
 
     try:
         get_address_host_port(address)
@@ -66,7 +67,7 @@ def _connected(address: str) -> "Client":
 
 def _on_cluster(client: "Client", address: str, tasks: Sequence[Callable[[], Result]]) -> Iterator[Result]:
     """A task depends on nothing but files, so the scheduler simply runs it again if its worker is lost."""
-    running: deque[Future] = deque()
+    running: deque[Future[Result]] = deque()
     for task in tasks:
         running.append(client.submit(_same_kgseg, version("kgseg"), task, pure=False))
         while len(running) > 2 * max(_threads(client), 2):
@@ -81,9 +82,7 @@ def _same_kgseg(expected: str, task: Callable[[], Result]) -> Result:
     return task()
 
 
-def _awaited(future: "Future", client: "Client", address: str) -> Any:
-    from concurrent.futures import CancelledError
-
+def _awaited(future: "Future[Result]", client: "Client", address: str) -> Result:
     from distributed import KilledWorker
 
     deserted = 0

@@ -12,6 +12,7 @@ from kgseg.bridges.files.fields import field_columns
 from kgseg.bridges.files.vectors import Features, read_vectors
 from kgseg.bridges.large.passes import components
 from kgseg.bridges.scenes.topology import in_pixels, meeting, rcc8
+from kgseg.kg.distinct import distinct
 from kgseg.kg.geometry import ground
 from kgseg.kg.geometry.outlines import outlines
 from kgseg.kg.grid import Grid
@@ -84,7 +85,7 @@ def relate(
     tree, links = shapely.STRtree(others), []
     for batch in np.split(rows, np.searchsorted(scene.bounds[rows, 0], [s.start for s in strips_of(region_ids)[1:]])):
         top, left, bottom, right = scene.bounds[batch].T
-        near = np.unique(tree.query(shapely.box(left, top, right, bottom))[0])
+        near = distinct(tree.query(shapely.box(left, top, right, bottom))[0])
         if near.size:
             window = slice(top[near].min(), bottom[near].max())
             regions = outlines(region_ids, _pixel_grid(region_ids), batch[near] + 1, window)

@@ -106,7 +106,7 @@ def test_blocks_are_predicted_as_on_one_machine(cluster, tmp_path, monkeypatch):
     assert saboteur.done == 4
     for name in ("long.tif", "0.tif"):
         here, there = (pixels_of(tmp_path / side / "probabilities" / name) for side in ("here", "there"))
-        np.testing.assert_allclose(there, here, atol=0.02)
+        np.testing.assert_allclose(there, here, atol=2e-3)
         assert np.mean(pixels_of(tmp_path / "there" / name) == pixels_of(tmp_path / "here" / name)) > 0.99
 
 

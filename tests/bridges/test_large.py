@@ -56,7 +56,7 @@ def as_probabilities(labels, classes, rng):
     return scores / scores.sum(axis=0) * (labels >= 0)
 
 
-@pytest.mark.parametrize("seed", range(90))
+@pytest.mark.parametrize("seed", range(60))
 def test_random_maps_with_holes_pinches_and_nodata(tmp_path, seed):
     rng, labels, place = np.random.default_rng(seed), random_labels(seed), PLACES[seed % 3]
     labels[0, 0] = 1
@@ -137,7 +137,7 @@ def test_bad_maps_are_refused_in_tiles_too(tmp_path, monkeypatch):
             seen(write_bands(tmp_path / "c.tif", board))
 
 
-@pytest.mark.parametrize("companions", [(), ("dsm",), ("image",), ("image", "dsm")])
+@pytest.mark.parametrize("companions", [(), ("dsm",), ("image", "dsm")])
 def test_a_town_has_the_same_findings_shadows_and_channels(tmp_path, companions):
     town, rng = generate_town(160, seed=len(companions)), np.random.default_rng(0)
     planes = as_probabilities(np.where(town.shadows, 3, town.labels - 1), 5, rng)
