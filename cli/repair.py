@@ -46,10 +46,6 @@ def repair(
     as_json: AsJson = False,
 ) -> None:
     """Write the most probable labelling that obeys the axioms and shapes."""
-    from kgseg.ontology.pellet import pellet
-
-    # Java starts while Python is still importing.
-    pellet().start()
     from kgseg.bridges.repair import changes_path, repair
 
     options = given.with_defaults(ontology, legend, pixel_size) | given.rules(ontology, shapes, accept, layer)

@@ -24,18 +24,23 @@ CERTAINTY, SIZE, CONSTANT = "certainty", "size", "constant"
 # These give an order, but no chance. A speck that joins a large patch at a corner is not small.
 _UNCALIBRATED = {CERTAINTY: -1.0, SIZE: -0.1, "patch size": -0.5, "blamed: violation": 1.0, "blamed: warning": 0.5}
 _MOST_CERTAIN = 0.999
+# The side in pixels of the squares in which regions of a class are counted.
+_SQUARE = 128
 
 
 def ranked(run: Run) -> list[Finding]:
     """Worst first, and accepted findings last. With no calibration, severity comes before the other signs."""
     findings, weights = run.verdict.findings, _weights(run)
-    odds = [0.0, *log_odds(run.scene, findings, weights or _UNCALIBRATED).tolist()]
-
-    def order(finding: Finding) -> tuple[float, ...]:
-        keys = -odds[finding.blame], v.SEVERITIES.index(finding.severity)
-        return bool(finding.accepted), *(keys if weights else keys[::-1]), finding.region
-
-    return sorted(findings, key=order)
+    if not findings:
+        return []
+    odds = np.r_[0, log_odds(run.scene, findings, weights or _UNCALIBRATED)]
+    keys = -odds[[f.blame for f in findings]], [v.SEVERITIES.index(f.severity) for f in findings]
+    first_to_last = [
+        [bool(f.accepted) for f in findings],
+        *(keys if weights else keys[::-1]),
+        [f.region for f in findings],
+    ]
+    return [findings[index] for index in np.lexsort(first_to_last[::-1]).tolist()]
 
 
 def chances(run: Run) -> Array | None:
@@ -62,20 +67,22 @@ def signs(scene: Scene, findings: Sequence[Finding]) -> Signs:
     rows, pixels = np.arange(count), scene.values[v.PIXEL_COUNT][:count]
     certainty = np.nan_to_num(scene.column(v.CERTAINTY)[:count], nan=0.5).clip(1 - _MOST_CERTAIN, _MOST_CERTAIN)
     joined = np.nan_to_num(scene.column(v.PATCH_AREA)[:count] / scene.column(v.AREA)[:count], nan=1, posinf=1)
-    found: Signs = {
+    sureness, size = np.log(certainty / (1 - certainty)), np.log(pixels)
+    own: Signs = {
         CONSTANT: (rows, 1.0),
-        CERTAINTY: (rows, np.log(certainty / (1 - certainty))),
-        SIZE: (rows, np.log(pixels)),
+        CERTAINTY: (rows, sureness),
+        SIZE: (rows, size),
+        # A speck is a toss-up however certain, while the certainty of a large region is the mean of much evidence.
+        f"{CERTAINTY} x {SIZE}": (rows, sureness * size),
+        "kin nearby": (rows, np.log(_kin_nearby(scene))),
         "patch size": (rows, np.log(pixels * joined)),
         "cut": (np.flatnonzero(scene.is_cut[:count]), 1.0),
     }
-    ids = defaultdict(set)
-    for finding in (finding for finding in findings if not finding.accepted):
-        for party in (party for party in (finding.region, *finding.others) if party <= count):
-            role = "blamed" if party == finding.blame else "involved"
-            ids[f"{role}: {finding.severity}"].add(party)
-            ids[f"{role} in: {finding.rule}"].add(party)
-    return found | {name: (np.array(list(some)) - 1, 1.0) for name, some in ids.items()}
+    return own | _roles(findings, count)
+
+
+def needs_certainty(sign: str) -> bool:
+    return sign.startswith(CERTAINTY)
 
 
 def parse_calibration(text: str) -> Calibration:
@@ -87,6 +94,29 @@ def parse_calibration(text: str) -> Calibration:
     if not all(math.isfinite(x) for weights in parsed.values() for x in weights.values()):
         raise ValueError("the ranking has a weight that is no finite number")
     return parsed
+
+
+def _roles(findings: Sequence[Finding], region_count: int) -> Signs:
+    """The regions that are blamed for or involved in each rule, and any rule of each severity."""
+    by_rule, ids = defaultdict(list), defaultdict(set)
+    for finding in (finding for finding in findings if not finding.accepted):
+        by_rule[finding.rule, finding.severity].append(finding)
+    for (rule, severity), some in by_rule.items():
+        involved = {party for f in some if f.others for party in (f.region, *f.others) if party != f.blame}
+        for role, parties in (("blamed", {f.blame for f in some}), ("involved", involved)):
+            ids[f"{role}: {severity}"] |= parties
+            ids[f"{role} in: {rule}"] |= parties
+    rows = {name: np.fromiter(parties, np.intp) - 1 for name, parties in ids.items()}
+    return {name: (regions, 1.0) for name, some in rows.items() if len(regions := some[some < region_count])}
+
+
+def _kin_nearby(scene: Scene) -> Array:
+    """For each region, how many of its class lie in the same square of its map."""
+    count = scene.region_count
+    places = np.array([scene.map_index[:count], scene.label[:count], *(scene.anchor // _SQUARE).T], np.intp)
+    keys = np.ravel_multi_index(tuple(places), tuple(places.max(axis=1, initial=0) + 1))
+    _, position, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return counts[position]
 
 
 def _weights(run: Run) -> Weights | None:

@@ -34,4 +34,4 @@ def pool_scores(scorer: Scorer) -> None:
     for count in ("predicted_objects", "true_objects", "regions", "violations"):
         setattr(scorer, count, sum(ranks.gathered(getattr(scorer, count))))
     if scorer.calibrator:
-        scorer.calibrator._batches = [batch for some in ranks.gathered(scorer.calibrator._batches) for batch in some]
+        scorer.calibrator.batches = [batch for some in ranks.gathered(scorer.calibrator.batches) for batch in some]

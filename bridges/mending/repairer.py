@@ -43,7 +43,8 @@ class Repairer:
         if warnings not in _WARNING_PRICES:
             raise InputError(f"--warnings is '{warnings}'. Choose among {', '.join(_WARNING_PRICES)}.")
         self.inspector, self.may_trim = inspector, not whole_regions
-        self.prices = {"violation": math.inf, "warning": _WARNING_PRICES[warnings]}
+        price = _WARNING_PRICES[warnings]
+        self.prices = {"violation": math.inf, "warning": price, "info": min(price, WARNING_PRICE)}
         self.result = Repair()
 
     def repaired(self, maps: Iterable[LabelMap]) -> Iterator[LabelMap]:

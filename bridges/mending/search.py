@@ -10,6 +10,7 @@ import numpy as np
 
 from kgseg.bridges.files.maps import LabelMap
 from kgseg.bridges.inspection import Inspector
+from kgseg.bridges.mending.strays import is_stray
 from kgseg.bridges.mending.trims import Trim, cheapest_trim
 from kgseg.bridges.referee import Review
 from kgseg.kg.mending.costs import change_costs
@@ -28,7 +29,8 @@ _MOST_PER_PIXEL = math.log(4)
 class Search:
     """`prices` says, by severity, what a finding costs if it is left; one that has none is ignored.
 
-    A finite price is weighed against probabilities, so it does not apply to a map of labels alone.
+    A finite price is weighed against probabilities, so it does not apply to a map of labels alone. Info is no
+    reason to remove an object, so it has its price only at a stray piece of one.
     """
 
     def __init__(
@@ -92,15 +94,30 @@ class Search:
 
     def _faults(self, review: Review, active: list[int]) -> Iterator[Fault]:
         members = self._merged(review, active)
-        for finding in review.verdict.findings:
+        for finding in self._to_mend(review, active):
             parties = [members[party] for party in (finding.region, *finding.others) if party in members]
-            price = self._prices.get(finding.severity, 0)
-            if parties and price and not finding.accepted:
-                if math.isinf(price):
-                    yield Fault(finding.rule, price, parties)
-                elif self._maps[self._map_index[parties[0][0]]].probabilities is not None:
-                    smallest = min(self._scene.values[v.PIXEL_COUNT][rows].sum() for rows in parties)
-                    yield Fault(finding.rule, min(price, _MOST_PER_PIXEL * smallest), parties)
+            price = self._prices[finding.severity]
+            if parties and math.isinf(price):
+                yield Fault(finding.rule, price, parties)
+            elif parties and self._maps[self._map_index[parties[0][0]]].probabilities is not None:
+                smallest = min(self._scene.values[v.PIXEL_COUNT][rows].sum() for rows in parties)
+                yield Fault(finding.rule, min(price, _MOST_PER_PIXEL * smallest), parties)
+
+    def _to_mend(self, review: Review, active: list[int]) -> Iterator[Finding]:
+        scene, breakers = review.scene, defaultdict(set)
+        priced = [f for f in review.verdict.findings if self._prices.get(f.severity) and not f.accepted]
+        for finding in priced:
+            breakers[finding.rule].add(finding.region)
+        for finding in priced:
+            if finding.severity != "info":
+                yield finding
+            elif not finding.others and finding.region <= scene.region_count:
+                row, index = finding.region - 1, scene.map_index[finding.region - 1]
+                planes = self._maps[active[index]].probabilities
+                if planes is not None and is_stray(
+                    planes, review.region_ids[index], scene, row, breakers[finding.rule]
+                ):
+                    yield finding
 
     def _merged(self, review: Review, active: list[int]) -> dict[int, Array]:
         """The original rows in each region that has a part in a finding, the largest first."""

@@ -12,7 +12,7 @@ _LABEL_DOUBT = 0.25
 # Probabilities are never quite 0: this much of the guess from the surroundings breaks ties between them.
 _FLOOR = 1e-3
 # Below this probability, a class is no more than a way out for a region that breaks a rule itself.
-_PLAUSIBLE = 0.05
+PLAUSIBLE = 0.05
 _LEAST_PER_PIXEL = 0.01
 
 
@@ -32,7 +32,7 @@ def change_costs(scene: Scene) -> Costs:
     if scene.probabilities is not None:
         chances = np.where(np.isnan(scene.probabilities), chances, scene.probabilities + _FLOOR * chances)
     costs = cost_of(scene.values[v.PIXEL_COUNT][:count, None], chances[own][:, None], chances)
-    is_plausible = chances >= _PLAUSIBLE
+    is_plausible = chances >= PLAUSIBLE
     costs[own], is_plausible[own] = 0, True
     return Costs(costs, is_plausible)
 

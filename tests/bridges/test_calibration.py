@@ -16,7 +16,7 @@ from kgseg.bridges.reason import reason
 from kgseg.bridges.repair import repair
 from kgseg.bridges.towns import generate_town
 from kgseg.bridges.train import train
-from kgseg.kg.ranking import chances, ranked
+from kgseg.kg.ranking import chances, log_odds, ranked
 from kgseg.ontology.errors import InputError
 
 COUNT = 200
@@ -50,6 +50,20 @@ def test_the_chances_that_reach_a_run_are_the_shares_seen_in_validation(tmp_path
     assert listed == sorted(listed, reverse=True)
     assert rows[0]["rule"] == "No car touches water"
     assert (listed[0], listed[-1]) == pytest.approx((0.9, 0.2), abs=0.02)
+
+
+def test_weights_from_before_a_sign_was_added_give_the_same_chances(tmp_path, referee):
+    found = read_map(
+        write_probabilities(tmp_path / "map.tif", "---- -xx- ----", x={"c": 0.6, "-": 0.394}), referee.legend
+    )
+    scene, weights = referee.review([found]).scene, {"constant": 0.5, "certainty": -1, "size": 2}
+    assert log_odds(scene, [], weights)[1] == pytest.approx(0.5 - np.log(0.6 / 0.4) + 2 * np.log(2), abs=1e-4)
+
+
+def test_kin_are_counted_within_one_square_of_one_map(tmp_path, referee):
+    street = read_map(write_map(tmp_path / "map.tif", "c-c-c" + "S" * 200 + "c"), referee.legend)
+    scene = referee.review([street, street]).scene
+    assert np.exp(log_odds(scene, [], {"kin nearby": 1})).tolist() == pytest.approx([3, 2, 3, 2, 3, 1, 1] * 2)
 
 
 def test_unlabelled_regions_are_no_examples_and_a_few_give_no_calibration(tmp_path, referee):

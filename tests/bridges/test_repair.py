@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
+from affine import Affine
 from gis_files import write_bands, write_vectors
 from harbour import NORTH, TRANSFORM, URBAN, WEST, classes_of, drawing_of, rows_of, tidy, write_map, write_probabilities
 from projects import HEADER
@@ -40,15 +41,11 @@ def repaired(tmp_path):
     return run
 
 
-def violations(counts):
-    return sum(count for (_, severity), count in counts.items() if severity == "violation")
-
-
 @pytest.mark.parametrize(("second", "sign"), [("S", "S"), ("~", "~")])
 def test_a_car_in_the_water_takes_its_next_likeliest_class(repaired, second, sign):
     drawing, result = repaired(IN_WATER, x={"c": 0.55, second: 0.4})
     assert drawing == tidy(IN_WATER.replace("x", sign))
-    assert (violations(result.before), violations(result.after)) == (1, 0)
+    assert result.violations == (1, 0)
 
 
 def test_a_likelier_class_that_breaks_another_rule_is_passed_over(repaired):
@@ -106,7 +103,7 @@ def test_reason_finds_no_violation_in_a_repaired_random_map_and_the_list_is_comp
     write_bands(tmp_path / "map.tif", *((planes, "float32") if has_probabilities else (before,)), transform=TRANSFORM)
     result = repair(tmp_path / "map.tif", tmp_path / "fixed.tif", **URBAN)
     findings = reason(tmp_path / "fixed.tif", tmp_path / "run", **URBAN).verdict.findings
-    assert violations(result.before) > 20
+    assert result.violations[0] > 20
     assert [finding for finding in findings if finding.severity == "violation"] == []
     ids, changed = label(before, connectivity=1), classes_of(drawing_of(tmp_path / "fixed.tif")) + 1 != before
     listed = {int(row["region"]): int(row["pixels"]) for row in rows_of(tmp_path / "fixed.changes.csv")}
@@ -128,7 +125,7 @@ def test_a_slight_contact_of_two_large_regions_is_trimmed(repaired):
     rows = ["#" * 12 + "-" * 12] * 11 + ["#" * 12 + "~" * 12] + ["-" * 12 + "~" * 12] * 11
     drawing, result = repaired(" ".join(rows))
     assert (classes_of(drawing) != classes_of(" ".join(rows))).sum() == sum(c.pixels for c in result.changes) == 2
-    assert violations(result.after) == 0
+    assert result.violations[1] == 0
     (whole,) = repaired(" ".join(rows), options={"whole_regions": True})[1].changes
     assert whole.pixels == whole.region_pixels == 144
 
@@ -143,6 +140,35 @@ def test_a_warning_is_mended_only_where_the_network_was_unsure(repaired):
     assert "c" in repaired(lawn, rules, {"warnings": "ignore"}, x=unsure)[0]
     assert "c" in repaired(lawn.replace("x", "c"), rules)[0]
     assert "c" not in repaired(lawn.replace("x", "c"), rules, {"warnings": "enforce"})[0]
+
+
+SMALL_CARS = 'Class: oc:Car SubClassOf: Annotations: oc:severity "info" oc:hasArea only xsd:decimal[>= 20]'
+PIECES = {"x": {"c": 0.6, "-": 0.4}, "h": {"c": 0.2, "-": 0.8}}
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        pytest.param("-cccccchhx-", "-cccccc----", id="a stray piece goes"),
+        pytest.param("-cccccch-x-", "-cccccc--c-", id="the only trace of an object stays"),
+        pytest.param("-cccccchhc-", "-cccccc--c-", id="a certain piece stays"),
+        pytest.param("-xxxhx-----", "-ccc-c-----", id="two small pieces stay"),
+    ],
+)
+def test_info_is_mended_only_at_a_doubtful_piece_of_a_region_that_obeys_the_rule(repaired, before, after):
+    street = "----------- {} -----------".format
+    assert repaired(street(before), SMALL_CARS, **PIECES)[0] == tidy(street(after))
+
+
+def test_a_stray_piece_stays_if_warnings_are_ignored(repaired):
+    assert repaired("--------- -ccccchx- ---------", SMALL_CARS, {"warnings": "ignore"}, **PIECES)[1].changes == []
+
+
+def test_a_doubtful_glimpse_of_a_vehicle_at_the_edge_goes_and_a_certain_one_stays(tmp_path):
+    planes = read_image(write_probabilities(tmp_path / "a.tif", "-x--c- ------", **PIECES)).pixels
+    write_bands(tmp_path / "fine.tif", planes, "float32", transform=Affine(0.5, 0, WEST, 0, -0.5, NORTH))
+    repair(tmp_path / "fine.tif", tmp_path / "fixed.tif", **URBAN)
+    assert drawing_of(tmp_path / "fixed.tif") == tidy("----c- ------")
 
 
 @pytest.mark.parametrize(
@@ -171,13 +197,13 @@ def test_an_accepted_exception_is_left_alone(repaired, tmp_path):
     (tmp_path / "accept.csv").write_text(f"rule,x,y,reason\nNo car touches water,{WEST + 3},{NORTH - 3},a ferry\n")
     drawing, result = repaired("~~~~~~~ ~cc~cc~ ~~~~~~~", options={"accept": tmp_path / "accept.csv"})
     assert drawing == tidy("~~~~~~~ ~cc~~~~ ~~~~~~~")
-    assert violations(result.after) == 0
+    assert result.violations[1] == 0
 
 
 def test_what_no_labelling_satisfies_is_reported_and_not_changed(repaired):
     drawing, result = repaired("cc cc", "Class: oc:Region SubClassOf: oc:hasArea only xsd:decimal[< 10]")
     assert drawing == "cc\ncc"
-    assert (violations(result.after), result.changes) == (1, [])
+    assert (result.violations[1], result.changes) == (1, [])
 
 
 def test_overruling_a_large_and_certain_region_is_pointed_out(repaired):
