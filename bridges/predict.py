@@ -34,6 +34,7 @@ from kgseg.learners.progress import progress_bar
 from kgseg.learners.recipe import PASSES
 from kgseg.learners.tiles import UNLABELLED, most_probable
 from kgseg.ontology.errors import InputError
+from kgseg.ontology.pellet import pellet
 
 
 @dataclass(frozen=True)
@@ -134,8 +135,10 @@ def find_images(
 
 
 def _started(model: Model, evidence: Evidence, images: list[Blocks]) -> tuple[Rounds, Iterator[Sample]]:
-    """The first image is read, and perhaps refused, before torch takes its seconds to load."""
+    """The first image is read, and perhaps refused, before torch takes its seconds to load. Java starts meanwhile."""
     first = next(samples := chain.from_iterable(images))
+    if len(model.weights or model.networks) > 1:
+        pellet().start()
     return Rounds(with_networks(model), evidence), chain([first], samples)
 
 

@@ -12,8 +12,8 @@ Result = TypeVar("Result")
 
 # Cores lose less time with a batch each than by sharing every small layer, but each batch takes memory.
 MOST_LANES = 4
-# The batches that are in hand for each lane.
-AHEAD = 2
+# The batches that are in hand, which keeps the lanes busy while the caller stops to referee.
+AHEAD = 8
 
 
 def in_lanes(compute: Callable[[Work], Result], batches: Iterable[Work], device: torch.device) -> Iterator[Result]:
@@ -29,7 +29,7 @@ def in_lanes(compute: Callable[[Work], Result], batches: Iterable[Work], device:
     try:
         for batch in batches:
             pending.append(pool.submit(compute, batch))
-            if len(pending) > AHEAD * lanes:
+            if len(pending) > AHEAD:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

@@ -29,6 +29,8 @@ Writer: TypeAlias = Callable[[Array, Window | None], None]
 # A raster of fewer values is put together in memory, which is quicker.
 IN_MEMORY = 2**26
 _COMPRESSED = {"compress": "deflate", "bigtiff": "if_safer"}
+_TILED = _COMPRESSED | {"driver": "GTiff", "tiled": True, "zlevel": 1, "interleave": "band", "num_threads": "all_cpus"}
+_COG = _COMPRESSED | {"driver": "COG", "resampling": "nearest"}
 
 
 @contextmanager
@@ -43,7 +45,7 @@ def writing_raster(
 ) -> Iterator[Writer]:
     """A tiled GeoTIFF, to be given bands x height x width."""
     # Otherwise GDAL takes three or four bands of bytes for colours.
-    profile = _profile(grid, count, dtype, nodata) | {"photometric": "minisblack"}
+    profile = _profile(grid, count, dtype, nodata) | _TILED | {"photometric": "minisblack"}
     opened = _in_memory if count * grid.height * grid.width < IN_MEMORY else _on_disk
     with _replacing(path) as partial, opened(partial, profile) as target:
         target.update_tags(**tags or {})
@@ -59,17 +61,14 @@ def writing_labels(path: Path, grid: Grid, legend: Legend, tags: Mapping[str, st
     values = np.array([*legend.first_values, nodata], dtype)
     names = dict(zip(legend.first_values, legend.names, strict=True))
     has_palette = values.dtype.kind == "u"
-    # A COG can only be copied from a finished raster. Compressed, the labels of any scene fit in memory.
-    with _replacing(path) as partial, rasterio.MemoryFile() as draft, rasterio.MemoryFile() as cog:
-        with draft.open(**_profile(grid, 1, dtype, nodata)) as target:
-            target.update_tags(**tags or {})
-            target.update_tags(1, **{f"CLASS_{value}": name for value, name in names.items()})
-            if has_palette:
-                colors = [tuple(bytes.fromhex(color[1:])) for color in legend.mask_colors]
-                target.write_colormap(1, dict(zip(names, colors, strict=True)))
-            yield lambda labels, window: target.write(values[labels], 1, window=window)
-        rasterio.shutil.copy(draft.name, cog.name, driver="COG", resampling="nearest", **_COMPRESSED)
-        partial.write_bytes(cog.getbuffer())
+    opened = _in_memory if grid.height * grid.width < IN_MEMORY else _through_draft
+    with _replacing(path) as partial, opened(partial, _profile(grid, 1, dtype, nodata) | _COG) as target:
+        target.update_tags(**tags or {})
+        target.update_tags(1, **{f"CLASS_{value}": name for value, name in names.items()})
+        if has_palette:
+            colors = [tuple(bytes.fromhex(color[1:])) for color in legend.mask_colors]
+            target.write_colormap(1, dict(zip(names, colors, strict=True)))
+        yield lambda labels, window: target.write(values[labels], 1, window=window)
     if has_palette:
         _write_category_names(path, names)
 
@@ -78,8 +77,7 @@ def _profile(grid: Grid, count: int, dtype: DTypeLike, nodata: float | None) -> 
     transform = Affine(*grid.transform)
     size = {"count": count, "height": grid.height, "width": grid.width, "dtype": dtype, "nodata": nodata}
     place = {"crs": grid.crs, "transform": None if transform.is_identity else transform}
-    layout = {"driver": "GTiff", "tiled": True, "zlevel": 1, "interleave": "band", "num_threads": "all_cpus"}
-    return size | place | layout | _COMPRESSED
+    return size | place
 
 
 @contextmanager
@@ -95,6 +93,16 @@ def _in_memory(path: Path, profile: dict[str, Any]) -> Iterator[Any]:
         with memory.open(**profile) as target:
             yield target
         path.write_bytes(memory.getbuffer())
+
+
+@contextmanager
+def _through_draft(path: Path, profile: dict[str, Any]) -> Iterator[Any]:
+    """A COG can only be copied from a finished raster. Compressed, the labels of any scene fit in memory."""
+    with rasterio.MemoryFile() as draft, rasterio.MemoryFile() as cog:
+        with draft.open(**{key: profile[key] for key in profile.keys() - _COG.keys()} | _TILED) as target:
+            yield target
+        rasterio.shutil.copy(draft.name, cog.name, **_COG)
+        path.write_bytes(cog.getbuffer())
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from itertools import count
 import pytest
 import torch
 
-from kgseg.learners.lanes import in_lanes
+from kgseg.learners.lanes import AHEAD, in_lanes
 
 CPU = torch.device("cpu")
 
@@ -33,5 +33,5 @@ def test_lanes_read_only_a_little_ahead_and_end_at_an_error():
     numbers, before = count(), threading.active_count()
     with pytest.raises(ZeroDivisionError):
         list(in_lanes(lambda number: 1 / (number - 3), numbers, CPU))
-    assert next(numbers) < 10
+    assert next(numbers) <= 4 + AHEAD
     assert threading.active_count() <= before
