@@ -77,9 +77,16 @@ def gathered(value: Value) -> list[Value]:
     return [value if rank == RANK else decode(some.numpy().tobytes()) for rank, some in enumerate(received)]
 
 
-def agreed(value: Value) -> Value:
-    """The first rank's value, for whatever depends on a clock."""
-    return gathered(value)[0]
+def agreed(number: float) -> float:
+    """The first rank's number, for whatever depends on a clock."""
+    if COUNT == 1:
+        return number
+    import torch
+    from torch import distributed
+
+    connect()
+    distributed.broadcast(shared := torch.tensor(number, dtype=torch.float64), 0)
+    return float(shared)
 
 
 def align(network: nn.Module) -> None:

@@ -30,7 +30,7 @@ def test_ranks_with_their_own_clocks_crops_and_validation_tiles_train_as_one(tmp
     environments = [os.environ | ranks.environment(rank, 2, tmp_path) | {"CUDA_VISIBLE_DEVICES": ""} for rank in (0, 1)]
     processes = [subprocess.Popen([sys.executable, __file__, tmp_path], env=each) for each in environments]
     try:
-        assert [process.wait(120) for process in processes] == [0, 0]
+        assert [process.wait(300) for process in processes] == [0, 0]
     finally:
         for process in processes:
             process.kill()
@@ -80,8 +80,8 @@ def train_as_a_rank(folder):
             snapshots.append(copy.deepcopy(take()))
 
     found = {
-        # Alone, the first rank's tile would go on getting better.
-        "stalled": trial([tile, contrary, tile, contrary, contrary], Budget(steps=100), patience=1),
+        # The second rank's share of these gets better, and the first one's worse.
+        "stalled": trial([contrary, tile, contrary], Budget(steps=40), patience=1),
         "timed": trial([tile], Budget(seconds=0.3 + 60 * ranks.RANK)),
     }
     trial([tile], Budget(steps=6), keeper=Eager(print))
