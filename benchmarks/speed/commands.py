@@ -11,8 +11,7 @@ from sites import BENCHMARKS, GEOMETRY_QUERY, SIMPLE_QUERY
 
 import kgseg
 
-# The small map's share of the large one's side, and a parcel's side.
-SMALL_SHARE, PARCEL_PIXELS = 1 / 8, 40
+PARCEL_PIXELS = 40
 EXPRESSION = "Building and rcc8ec some WaterArea"
 QUERIES = {
     "a count": SIMPLE_QUERY,
@@ -26,8 +25,7 @@ QUERIES = {
 
 
 def measure(bench):
-    output, side = bench.folder / "output", round(bench.size * SMALL_SHARE)
-    small, large = bench.site("small", bench.labels[:side, :side]), bench.site("large", bench.labels)
+    output, small, large = bench.folder / "output", bench.part("small", 1 / 8), bench.part("large", 1 / 2)
     fifty = BENCHMARKS / "fifty_axioms.ttl"
     others = {
         "`init`": Pair(("init", output), partial(kgseg.init, output)),

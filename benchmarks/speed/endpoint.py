@@ -6,7 +6,6 @@ from functools import partial
 from http.client import HTTPConnection
 from urllib.parse import urlencode, urlsplit
 
-from commands import SMALL_SHARE
 from sites import GEOMETRY_QUERY, SIMPLE_QUERY
 from timing import KGSEG, Cost, called, median, running, table
 
@@ -14,10 +13,9 @@ QUERIES = {"A count": SIMPLE_QUERY, "`DESCRIBE` of a region": "DESCRIBE run:r1",
 
 
 def measure(bench):
-    side = round(bench.size * SMALL_SHARE)
-    sites = bench.site("served-small", bench.labels[:side, :side]), bench.site("served-large", bench.labels)
+    sites = bench.part("served-small", 1 / 8), bench.part("served-large", 1)
     small, large = (_cells(site, bench.repeats) for site in sites)
-    return table(
+    return f"Small is {sites[0].description}; large is {sites[1].description}.\n\n" + table(
         ("Request", "Small", "Again", "Large", "Again"), [(name, *small[name], *large[name]) for name in small]
     )
 

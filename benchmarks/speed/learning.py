@@ -10,7 +10,7 @@ from kgseg.bridges.towns import generate_town
 
 SITE, TOWN_PIXELS, TILE_PIXELS, STEPS = "stockholm", 256, 128, 10
 # The towns in each split.
-SMALL, LARGE = 4, 32
+SMALL, LARGE = 4, 16
 
 
 def measure(bench):

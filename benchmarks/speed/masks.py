@@ -22,12 +22,12 @@ def measure(bench):
     if data := os.environ.get("KGSEG_DATA"):
         mosaic = _mosaic(Path(data, "dlrsd", "train", "masks"), bench)
         with rasterio.open(Path(data, "zion", "nlcd.tif")) as source:
-            zion = source.read(1)[: bench.size // 4, : bench.size // 4]
+            zion = source.read(1)[: bench.size // 5, : bench.size // 5]
         rows.append(_row("A mosaic of DLRSD's masks", bench.site("dlrsd", _recoded(mosaic, DLRSD_VALUES))))
         own = bench.site("urban", mosaic)
         own.rules = "--ontology", "urban", "--legend", "dlrsd"
         rows.append(_row("The same in its own classes, under `urban`", own, with_stock=False))
-        rows.append(_row("Zion's land cover", bench.site("zion", _recoded(zion, ZION_VALUES))))
+        rows.append(_row("A corner of Zion's land cover", bench.site("zion", _recoded(zion, ZION_VALUES))))
     rows.append(_row("A noisy prediction", bench.site("specks", _speckled(bench)), with_stock=False))
     header = ("Map", "Floor", "First run", "With polygons", "`explain`", "Stock stack", "Times as fast", "Peak MiB")
     return table(header, rows)

@@ -100,5 +100,10 @@ class Bench:
     def labels(self):
         return scene.labels(self.size, self.seed)
 
+    def part(self, name, share):
+        """A site with a corner of the generated map, whose side is this share of the whole."""
+        side = round(self.size * share)
+        return self.site(name, self.labels[:side, :side])
+
     def site(self, name, labels):
         return Site(self.folder / name, labels)
