@@ -25,7 +25,8 @@ class Pixels(Protocol):
 
 Rasters: TypeAlias = Path | str | Pixels | Sequence[Pixels]
 Options = ParamSpec("Options")
-First, Result = TypeVar("First"), TypeVar("Result")
+First = TypeVar("First")
+Result = TypeVar("Result")
 
 # The options that name files, which a script may give as text.
 _FILES = ("accept", "baseline", "dsm", "image", "labels", "output", "shapes")
