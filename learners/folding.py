@@ -4,7 +4,8 @@ import copy
 from itertools import pairwise
 
 import torch
-from timm.layers import LayerNorm2d, Mlp
+from timm.layers.mlp import Mlp
+from timm.layers.norm import LayerNorm2d
 from timm.models.convnext import ConvNeXtBlock
 from timm.models.resnet import BasicBlock, Bottleneck
 from torch import Tensor, nn
@@ -49,6 +50,7 @@ class _FoldedBlock(nn.Module):
     def __init__(self, block: ConvNeXtBlock) -> None:
         super().__init__()
         self.spread, self.widen, self.narrow, self.eps = block.conv_dw, block.mlp.fc1, block.mlp.fc2, block.norm.eps
+        assert self.widen.bias is not None and self.narrow.bias is not None and block.gamma is not None
         self.widen.bias += (self.widen.weight.flatten(1) * block.norm.bias).sum(dim=1)
         self.widen.weight *= block.norm.weight[:, None, None]
         self.narrow.bias *= block.gamma
@@ -58,7 +60,7 @@ class _FoldedBlock(nn.Module):
     def fits(block: ConvNeXtBlock) -> bool:
         kinds = [type(layer) for layer in (block.norm, block.mlp, block.mlp.fc1, block.shortcut)]
         is_plain = kinds == [LayerNorm2d, Mlp, nn.Conv2d, nn.Identity] and type(block.mlp.act).__name__ == "GELU"
-        return is_plain and block.gamma is not None
+        return is_plain and block.gamma is not None and block.mlp.fc1.bias is not None
 
     def forward(self, inputs: Tensor) -> Tensor:
         spread = self.spread(inputs).permute(0, 2, 3, 1)

@@ -49,7 +49,7 @@ def connect() -> None:
         torch.cuda.set_device(device)
     # Gradients go from GPU to GPU. Messages stay on the processor, where they wait for no kernel.
     backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" and distributed.is_nccl_available() else "gloo"
-    store = distributed.FileStore(os.environ["KGSEG_RENDEZVOUS"], COUNT)
+    store = distributed.FileStore(os.environ["KGSEG_RENDEZVOUS"], COUNT)  # type: ignore[attr-defined]
     store.set_timeout(PATIENCE)
     distributed.init_process_group(backend, store=store, rank=RANK, world_size=COUNT, timeout=PATIENCE)
 

@@ -48,7 +48,7 @@ def serve() -> None:
     try:
         from kgseg.bridges.train import train
 
-        report("result", train(**decode(order), **voice))
+        report("result", train(**decode(order) | voice))
     except (InputError, OSError) as error:
         report("refusal", str(error))
     except Exception as error:
