@@ -98,7 +98,7 @@ def parse_calibration(text: str) -> Calibration:
 
 def _roles(findings: Sequence[Finding], region_count: int) -> Signs:
     """The regions that are blamed for or involved in each rule, and any rule of each severity."""
-    by_rule, ids = defaultdict(list), defaultdict(set)
+    by_rule, ids = defaultdict(list), defaultdict[str, set[int]](set)
     for finding in (finding for finding in findings if not finding.accepted):
         by_rule[finding.rule, finding.severity].append(finding)
     for (rule, severity), some in by_rule.items():
