@@ -117,7 +117,7 @@ def train(
         test = loop.rounds.score_all(dataset.splits["test"]) if dataset.splits["test"] else []
 
         seconds, late = time.monotonic() - started, loop.blank_channels()
-        if seconds > loop.schedule.seconds:
+        if loop.schedule.is_overrun:
             late.append(f"--minutes {settings.minutes:g} was too short to read, train on and score this much data.")
         for warning in late:
             warnings.append(warning)

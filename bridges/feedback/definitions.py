@@ -68,7 +68,7 @@ def draw_defined(definition: Definition, graph: Graph) -> list[Array]:
     else:
         by_id[graph.verdict.members.get(definition.class_iri, np.empty(0, int)) + 1] = 1
     outlined = [row for row in scene.geometries if by_id[row + 1]]
-    planes = [by_id[graph.region_ids(index)] for index in range(len(graph.maps))]
+    planes = [by_id[graph.region_ids(index)[:, :]] for index in range(len(graph.maps))]
     for index, (plane, grid) in enumerate(zip(planes, graph.maps, strict=True)):
         if rows := [row for row in outlined if scene.map_index[row] in (index, -1)]:
             shapes, first = np.array([scene.geometries[row] for row in rows]), graph.maps[0]

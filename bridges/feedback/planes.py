@@ -54,4 +54,4 @@ class Feedback:
 
 def _height_plane(dsm: Array, grid: Grid) -> Array:
     """On a logarithmic scale, so that a car stands out from the road and a tower swamps nothing. A gap is 0."""
-    return np.log1p(np.nan_to_num(above_ground(dsm, grid)).clip(0)).astype(np.float16)
+    return np.asarray(np.log1p(np.nan_to_num(above_ground(dsm, grid)[:, :]).clip(0)), np.float16)

@@ -1,7 +1,7 @@
 """What a model takes, and the refusal of anything else."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -40,7 +40,7 @@ class Inputs:
     def from_json(saved: dict[str, Any]) -> "Inputs":
         """Format 1 has neither definitions nor evidence."""
         definitions = [Definition(**one) for one in saved.get("definitions", ())]
-        return Inputs(**saved | {"scaling": Scaling(**saved["scaling"]), "definitions": definitions})
+        return replace(Inputs(**saved), scaling=Scaling(**saved["scaling"]), definitions=definitions)
 
     @property
     def encoding(self) -> Encoding:

@@ -30,6 +30,11 @@ class Schedule:
     def elapsed(self) -> float:
         return time.monotonic() - self.started
 
+    @property
+    def is_overrun(self) -> bool:
+        """By more than the load on a machine explains."""
+        return self.elapsed > 1.01 * self.seconds
+
     def training_seconds(self, number: int, seconds_per_pixel: float) -> float:
         """How long this round (from 1) may train, leaving time for all that follows it."""
         later = self.rounds - number
