@@ -174,7 +174,7 @@ def ontology_from_json(saved: dict[str, Any]) -> Ontology:
 
 def _verdict(saved: dict[str, Any]) -> Verdict:
     return Verdict(
-        findings=[Finding(*row[:4], tuple(row[4]), *row[5:]) for row in saved["findings"]],
+        findings=[Finding._make((*row[:4], tuple(row[4]), *row[5:])) for row in saved["findings"]],
         accounts=[Account(**account) for account in saved["accounts"]],
         members=saved["members"],
         derived=saved["derived"],

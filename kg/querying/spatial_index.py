@@ -25,7 +25,7 @@ def indexed(query: str, tokens: list[Token], graph: Graph) -> tuple[str, str]:
     # VALUES leaves so few pairs that the index would take longer than trying them.
     if has_other_geometries or len({grid.crs for grid in graph.maps}) > 1 or any(t.is_a("VALUES") for t in tokens):
         return query, ""
-    triples, insertions = [], []
+    triples, insertions = [], list[tuple[int, str]]()
     for number, found in enumerate(spatial_filters(tokens)):
         if (pairs := _pairs(found, graph)) is None:
             continue
