@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from kgseg.kg.verdict import Finding
 from kgseg.ontology import vocabulary as v
 from kgseg.ontology.errors import InputError
 
+# The classes that a region could have instead, with their mean probability if known.
+Fitting: TypeAlias = list[tuple[str, float | None]]
+
 
 @dataclass(frozen=True)
 class Neighbour:
@@ -36,8 +40,8 @@ class Clash:
     involved: list[Neighbour]
     # One minimal set of axioms for each way in which the rule is broken; for a shape, its file.
     justifications: list[list[Reason]]
-    # The classes that the blamed region could have instead, with their mean probability if known. None for a shape.
-    fitting: list[tuple[str, float | None]] | None
+    # For the blamed region; None for a shape.
+    fitting: Fitting | None
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,9 @@ class Explainer:
         place = to_map(grid, scene.anchor[row, 1] + 0.5, scene.anchor[row, 0] + 0.5) if is_region else None
         values = {name(key): column[row : row + 1].tolist()[0] for key, column in scene.values.items()}
         cases = self.hearing.refinement.cases_of(row)
+        own = [finding for finding in findings if finding.region == row + 1]
+        # These come first, since they seldom need Java, which may still be starting.
+        fitting = {blame: self._fitting(blame - 1) for blame in {f.blame for f in own if f.source == "owl"}}
         return RegionExplanation(
             region=row + 1,
             summary=summary_of(scene, run.ontology, row),
@@ -96,7 +103,7 @@ class Explainer:
             place=place and (float(place[0]), float(place[1])),
             measurements={key: value for key, value in values.items() if value == value and value != ""},
             neighbours=list(neighbours.values()),
-            clashes=[self._clash(finding, neighbours) for finding in findings if finding.region == row + 1],
+            clashes=[self._clash(finding, neighbours, fitting.get(finding.blame)) for finding in own],
             involved_in=[finding for finding in findings if row + 1 in finding.others],
             inferences=self._inferences(row),
             undecided={
@@ -137,7 +144,7 @@ class Explainer:
                 )
         return dict(sorted(found.items()))
 
-    def _clash(self, finding: Finding, neighbours: dict[int, Neighbour]) -> Clash:
+    def _clash(self, finding: Finding, neighbours: dict[int, Neighbour], fitting: Fitting | None) -> Clash:
         run, scene = self.run, self.run.scene
         involved = [
             neighbours.get(other) or Neighbour(other, summary_of(scene, run.ontology, other - 1), "", None, None)
@@ -147,13 +154,16 @@ class Explainer:
             file = next((account.file for account in run.verdict.accounts if account.rule == finding.rule), "")
             return Clash(finding, involved, [[Reason(finding.rule, file)]], None)
         justifications = [why_broken(self.hearing, row, breach) for breach, row in self._carriers(finding)]
-        blamed = finding.blame - 1
-        if blamed >= scene.region_count:
-            return Clash(finding, involved, justifications, None)
-        chances = None if scene.probabilities is None else scene.probabilities[blamed].tolist()
-        labels = fitting_labels(self.judge, scene, self.hearing, blamed)
-        fitting = [(run.ontology.name(scene.classes[label]), chances and round(chances[label], 4)) for label in labels]
-        return Clash(finding, involved, justifications, sorted(fitting, key=lambda item: -(item[1] or 0)))
+        return Clash(finding, involved, justifications, fitting)
+
+    def _fitting(self, row: int) -> Fitting | None:
+        scene, name = self.run.scene, self.run.ontology.name
+        if row >= scene.region_count:
+            return None
+        chances = None if scene.probabilities is None else scene.probabilities[row].tolist()
+        labels = fitting_labels(self.judge, scene, self.hearing, row)
+        fitting = [(name(scene.classes[label]), chances and round(chances[label], 4)) for label in labels]
+        return sorted(fitting, key=lambda item: -(item[1] or 0))
 
     def _carriers(self, finding: Finding) -> list[tuple[Breach, int]]:
         """The breaches of that name, each with the row that is in it: the region, its contact or a feature."""

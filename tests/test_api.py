@@ -12,7 +12,7 @@ import typer
 from gis_files import METRE, UTM, write_bands
 
 import kgseg
-from kgseg.cli.main import app
+from kgseg.cli.app import app
 
 # Vegetation, a lake, and a house in the lake.
 LAKE = np.pad(np.pad(np.full((2, 2), 3), 2, constant_values=4), 2, constant_values=1)

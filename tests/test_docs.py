@@ -14,7 +14,7 @@ import typer
 from typer.testing import CliRunner
 
 from kgseg.bridges.starter import init_project
-from kgseg.cli.main import app
+from kgseg.cli.app import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]

@@ -20,7 +20,7 @@ from kgseg.bridges.predict import predict
 from kgseg.bridges.scenes.layers import Layer
 from kgseg.bridges.towns import generate_town
 from kgseg.bridges.train import train
-from kgseg.cli.main import app
+from kgseg.cli.app import app
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import read_legend
 from kgseg.ontology.loading import load_ontology

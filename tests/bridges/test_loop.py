@@ -23,7 +23,7 @@ from kgseg.bridges.model import load_model
 from kgseg.bridges.predict import predict, read_input, uncertainty
 from kgseg.bridges.towns import generate_town
 from kgseg.bridges.train import train
-from kgseg.cli.main import app
+from kgseg.cli.app import app
 from kgseg.learners.registry import BUILT_IN, Learner
 from kgseg.learners.snapshots import Keeper
 from kgseg.ontology.errors import InputError

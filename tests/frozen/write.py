@@ -17,7 +17,7 @@ from pyogrio import raw
 from typer.testing import CliRunner
 
 from kgseg.bridges.towns import Town, generate_town
-from kgseg.cli.main import app
+from kgseg.cli.app import app
 
 QUERY = "SELECT * { ?region oc:hasFinding/oc:brokenRule ?rule ; oc:hasArea ?area } ORDER BY ?region ?rule"
 SITE = """Prefix: geo: <http://www.opengis.net/ont/geosparql#>
