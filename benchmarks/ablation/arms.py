@@ -20,6 +20,10 @@ CONTACT_WEIGHT = 10.0
 NOISE, NOISE_SCALE = 1.0, 16
 
 
+def first(trial):
+    return trial.predict(trial.first, trial.scored)
+
+
 def control(trial):
     """Channels that are zero have no effect on weights that start at zero, so they are left out."""
     return trial.control
@@ -94,6 +98,7 @@ def _enlarged(planes):
 
 ARMS = {
     "control": ("Zero channels (the control)", control),
+    "first": ("None: the first round alone", first),
     "averaged": ("The control, averaged within superpixels", averaged),
     "previous": ("The previous prediction as channels", previous),
     "paper": ("The paper's three channels", partial(refereed, with_images=False)),
