@@ -80,7 +80,6 @@ else:
         "demo": "bridges.demo:demo",
         "dl": "kg.dl:dl_query",
         "doctor": "bridges.checkup:check_installation",
-        "evaluate": "bridges.evaluate:evaluate",
         "explain": "kg.explain:explain",
         "export": "kg.exports:export_run",
         "export_neighbourhood": "kg.explanation.excerpt:export_neighbourhood",
@@ -94,17 +93,18 @@ else:
         "to_array": "arrays:to_array",
         "to_dataset": "arrays:to_dataset",
         "to_raster": "arrays:to_raster",
-        "train": "bridges.train:train",
     }
     _TAKING_ARRAYS = {
         "audit": "bridges.audit:audit",
         "cne": "bridges.cne:cne",
         "cne_of_map": "bridges.cne:cne_of_map",
+        "evaluate": "bridges.evaluate:evaluate",
         "predict": "bridges.predict:predict",
         "reason": "bridges.reason:reason",
         "reason_and_compare": "bridges.reason:reason_and_compare",
         "repair": "bridges.repair:repair",
         "suggest": "bridges.suggest:suggest",
+        "train": "bridges.train:train",
     }
     __all__ = sorted(_AS_THEY_ARE | _TAKING_ARRAYS)
 

@@ -96,6 +96,12 @@ def _as_file(value: Any, place: Path) -> Any:
         return _write(value, place / "array.tif")
     if isinstance(value, list | tuple) and value and all(map(_is_pixels, value)):
         return _write_all(value, place)
+    if place.name == "legend" and not isinstance(value, Path | str | None):
+        raise InputError("A legend is a built-in name, or a CSV file with the columns `value` and `class`. Write one.")
+    if place.name == "layers":
+        from kgseg.bridges.scenes.layers import Layer
+
+        return [Layer.parsed(one) if isinstance(one, str) else one for one in value]
     if place.name == "shapes":
         return [Path(file) for file in ([value] if isinstance(value, Path | str) else value)]
     return Path(value) if place.name in _FILES and isinstance(value, str) else value

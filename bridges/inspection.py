@@ -27,6 +27,7 @@ class Inspector:
     dsm: Path | None = None
     layers: Sequence["Layer"] = ()
     min_overlap: float = 0.0
+    layers_may_miss: bool = False
 
     def review(self, maps: Sequence[LabelMap]) -> Review:
         """Referee some maps of many, as `audit` and `repair` do."""
@@ -50,7 +51,9 @@ class Inspector:
         if self.layers:
             from kgseg.bridges.scenes.layers import add_layers
 
-            scene = add_layers(scene, region_ids, grids, self.layers, referee.ontology, self.min_overlap)
+            scene = add_layers(
+                scene, region_ids, grids, self.layers, referee.ontology, self.min_overlap, may_miss=self.layers_may_miss
+            )
         if self.accept:
             from kgseg.bridges.exceptions import Exceptions
 

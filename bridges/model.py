@@ -48,6 +48,10 @@ class Model:
     # How likely a region is to be wrong, as learnt on the validation tiles; empty if they had too few regions.
     ranking: Calibration = field(default_factory=dict)
 
+    def __repr__(self) -> str:
+        classes, channels = ", ".join(self.legend.names), ", ".join(self.inputs.channels)
+        return f"<Model {self.learner}: classes {classes}; channels {channels}>"
+
 
 @contextmanager
 def as_bad_input() -> Iterator[None]:

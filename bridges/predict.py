@@ -1,5 +1,6 @@
 """Labels, probabilities and uncertainty for new images, by replaying every round of a model."""
 
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -58,6 +59,7 @@ def predict(
     dsm: Path | None = None,
     layers: Sequence[Layer] = (),
     scheduler: str | None = None,
+    warn: Callable[[str], None] = warnings.warn,
 ) -> list[Path]:
     """Write `output/<stem>.tif` for each image, in subfolders as below the folder given, and return those paths.
 
@@ -83,7 +85,7 @@ def predict(
         grid = _grid_of(files[0])
         mosaic = Mosaic(grid.height, grid.width, max(grid.height, grid.width) if repair else side)
         cut.append(Blocks(name, files, grid, mosaic, reading, evidence))
-    evidence.check_layers([image.grid for image in cut])
+    evidence.check_layers([image.grid for image in cut], warn=warn)
     if scheduler and folder:
         with hired(scheduler) as workers:
             _write_blended(model, predicted_by(workers, folder, model.identity, cut), cut, targets, probabilities)
@@ -166,7 +168,8 @@ def _write_repaired(
     with_probabilities: bool,
 ) -> None:
     check_table(output / CHANGES, CHANGES_HEADER)
-    repairer = Repairer(Inspector(rounds.feedback.referee, dsm=rounds.evidence.dsm, layers=rounds.evidence.layers))
+    dsm, layers = rounds.evidence.dsm, rounds.evidence.layers
+    repairer = Repairer(Inspector(rounds.feedback.referee, dsm=dsm, layers=layers, layers_may_miss=True))
     predictions, names = replayed(rounds, samples), (path.relative_to(output).as_posix() for path, _ in targets)
     maps = (replace(m, grid=replace(m.grid, name=name)) for (_, m), name in zip(predictions, names, strict=True))
     with progress_bar("Predicting") as show:

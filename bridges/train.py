@@ -96,9 +96,6 @@ def train(
 
         sizes = len(dataset.splits["train"][0].tile.pixels), len(names), len(classes.classes)
         network, recipe, settings = _first_network(settings, sizes, dataset.warnings)
-        warnings = dataset.warnings + _unlearnt(dataset, classes)
-        for warning in warnings:
-            warn(warning)
         if settings.class_weights is not None:
             recipe = replace(recipe, class_weights=settings.class_weights)
         inputs = replace(
@@ -112,6 +109,9 @@ def train(
         model = Model(settings.learner, inputs, knowledge, classes, [], settings.seed, *dataset.digests())
         checkpoint = Checkpoint(output, model, dataset, asdict(settings))
         loop = Loop(Rounds(model, evidence), dataset, recipe, settings, started, checkpoint, tell)
+        warnings = dataset.warnings + _unlearnt(dataset, classes) + loop.rehearse(network)
+        for warning in warnings:
+            warn(warning)
         rounds = loop.run(network)
         model = replace(model, ranking=loop.calibrators[len(rounds) - 1].calibration())
         test = loop.rounds.score_all(dataset.splits["test"]) if dataset.splits["test"] else []

@@ -111,6 +111,7 @@ def predict(
 ) -> None:
     """Label images with a model, replaying each of its rounds."""
     from kgseg.bridges.predict import predict
+    from kgseg.bridges.repair import CHANGES
 
     written = predict(
         model,
@@ -123,11 +124,14 @@ def predict(
         dsm=dsm,
         layers=given.parsed_layers(layer),
         scheduler=scheduler,
+        warn=warn,
     )
     if as_json:
         print_json({"maps": [str(path) for path in written]})
     else:
         out.print(f"Wrote {written[0] if len(written) == 1 else f'{len(written):,} maps to {output}'}", soft_wrap=True)
+        if repair:
+            out.print(f"What the repair changed is in {output / CHANGES}.", soft_wrap=True)
 
 
 def evaluate(

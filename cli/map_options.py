@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from kgseg.cli.project import defaults
-from kgseg.ontology.errors import InputError
 
 if TYPE_CHECKING:
     from kgseg.bridges.scenes.layers import Layer
@@ -47,13 +46,8 @@ def rules(
 
 
 def parsed_layers(texts: list[str] | None) -> list["Layer"]:
-    return [_layer(text) for text in texts or ()]
-
-
-def _layer(text: str) -> "Layer":
+    if not texts:
+        return []
     from kgseg.bridges.scenes.layers import Layer
 
-    path, _, class_name = text.rpartition("=")
-    if not path or not class_name:
-        raise InputError(f"--layer {text} names no class. Write FILE=CLASS, such as parcels.gpkg=oc:Parcel.")
-    return Layer(Path(path), class_name)
+    return list(map(Layer.parsed, texts))

@@ -1,7 +1,7 @@
 """SPARQL over a run. Each query gets a store of its own, holding only what it can touch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -43,7 +43,7 @@ class Answer:
     form: str  # select, ask or graph
     variables: list[str]
     rows: list[Row]
-    graph: Graph
+    graph: Graph = field(repr=False)
     warnings: list[str]
 
     def __bool__(self) -> bool:

@@ -22,7 +22,7 @@ from kgseg.ontology.errors import InputError
 from kgseg.ontology.model import Axiom, Ontology
 from kgseg.ontology.numbers import compared_as_numbers
 
-# The other inputs of the network are about this small, and a larger one would swamp them.
+# The other inputs of the network are about this small, and a larger one would swamp them, so it is clipped.
 LARGEST_VALUE = 10
 
 
@@ -44,8 +44,10 @@ def read_definition(option: str) -> Definition:
     text = (named[2] if named else option).strip()
     if not text:
         raise InputError(f"--channel '{option}' defines nothing. Write NAME=CLASS EXPRESSION or NAME=QUERY.rq.")
-    if text.lower().endswith(".rq"):
+    if text.lower().endswith((".rq", ".sparql")):
         return Definition(named[1] if named else Path(text).stem, find_query(Path(text))[0], is_query=True)
+    if re.match(r"(?i)(select|prefix)\s", text):
+        return Definition(named[1] if named else "query", text, is_query=True)
     return Definition(named[1] if named else re.sub(r"\W+", "-", text).strip("-"), text, is_query=False)
 
 
@@ -59,11 +61,11 @@ def with_definitions(ontology: Ontology, definitions: Sequence[Definition]) -> O
     return replace(ontology, axioms=tuple(compared_as_numbers([*ontology.axioms, *axioms]))) if axioms else ontology
 
 
-def draw_defined(definition: Definition, graph: Graph) -> list[Array]:
+def draw_defined(definition: Definition, graph: Graph, warnings: list[str]) -> list[Array]:
     """A plane for each map: 1 on the members or answers, or the number that the query gives each; else 0."""
     scene, by_id = graph.scene, np.zeros(len(graph.scene) + 1, np.float16)
     if definition.is_query:
-        for row, value in _answers(definition, graph):
+        for row, value in _answers(definition, graph, warnings):
             by_id[row + 1] = value
     else:
         by_id[graph.verdict.members.get(definition.class_iri, np.empty(0, int)) + 1] = 1
@@ -80,7 +82,7 @@ def draw_defined(definition: Definition, graph: Graph) -> list[Array]:
     return planes
 
 
-def _answers(definition: Definition, graph: Graph) -> list[tuple[int, float]]:
+def _answers(definition: Definition, graph: Graph, warnings: list[str]) -> list[tuple[int, float]]:
     """Rows with their values, the largest last."""
     source = f"The query of the channel '{definition.name}'"
     answer = ask(graph, definition.text, source)
@@ -93,10 +95,13 @@ def _answers(definition: Definition, graph: Graph) -> list[tuple[int, float]]:
             continue
         row = row_of(subject.value) if isinstance(subject, NamedNode) else None
         value = _number(numbers[0]) if numbers else 1.0
-        if row is None or row >= len(graph.scene) or not abs(value) <= LARGEST_VALUE:
+        if row is None or row >= len(graph.scene) or np.isnan(value):
             given = ", ".join(map(str, [subject, *numbers]))
-            raise InputError(f"{source} gives {given}. {usage} from -{LARGEST_VALUE} to {LARGEST_VALUE}.")
-        found.append((row, value))
+            raise InputError(f"{source} gives {given}. {usage}.")
+        found.append((row, min(max(value, -LARGEST_VALUE), LARGEST_VALUE)))
+    warnings += [f"{source}: {warning}" for warning in answer.warnings]
+    if any(abs(value) == LARGEST_VALUE for _, value in found):
+        warnings.append(f"{source} reaches ±{LARGEST_VALUE}, where its numbers are clipped. Divide them by more.")
     return sorted(found, key=lambda pair: pair[1])
 
 

@@ -26,6 +26,8 @@ class Feedback:
         self, ontology: Ontology, legend: Legend, definitions: Sequence[Definition] = (), layers: Sequence[Layer] = ()
     ) -> None:
         self.definitions, self.layers = definitions, layers
+        # What the channels' queries warned of in the last review.
+        self.warnings: list[str] = []
         self.referee = Referee(with_definitions(ontology, definitions), legend)
         reasons = {axiom.label: why for axiom, why in self.referee.judge.book.undecidable}
         for definition in definitions:
@@ -48,7 +50,8 @@ class Feedback:
         if dsms:
             drawn[HEIGHT] = list(map(_height_plane, dsms, grids))
         graph = Graph(grids, review.scene, referee.ontology, review.verdict, region_ids.__getitem__, review.documents)
-        drawn |= {definition.name: draw_defined(definition, graph) for definition in self.definitions}
+        self.warnings = []
+        drawn |= {definition.name: draw_defined(definition, graph, self.warnings) for definition in self.definitions}
         return review, [dict(zip(drawn, planes, strict=True)) for planes in zip(*drawn.values(), strict=True)]
 
 

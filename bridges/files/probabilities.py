@@ -49,6 +49,11 @@ def not_probabilities(bands: Array, valid: Mask | None, legend: Legend, path: Pa
                 f"{path} has {len(bands)} bands of probabilities, but {legend.source} names {len(legend.classes)} "
                 "classes. Give one band per class, in the order in which the legend first names them."
             )
+        if bands.shape[-1] == len(legend.classes):
+            return InputError(
+                f"{path} has the shape {bands.shape}, so its classes seem to come last. "
+                "Put them first: numpy.moveaxis(array, -1, 0)."
+            )
         return InputError(
             f"{path} has {len(bands)} bands that are neither labels nor probabilities of the {len(legend.classes)} "
             f"classes of {legend.source}: it looks like a photograph, or logits. Give labels or probabilities instead; "

@@ -1,6 +1,6 @@
 """What the referee knows beside the image: a surface model and vector layers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -39,15 +39,20 @@ class Evidence:
             check_overlap(grid_of(source), grid, path)
         return read_heights(path, grid, window)
 
-    def check_layers(self, grids: Sequence[Grid], labels: Path | None = None) -> None:
-        """Refuse a layer that lies elsewhere than all the images, or that is their ground truth."""
+    def check_layers(
+        self, grids: Sequence[Grid], labels: Path | None = None, warn: Callable[[str], None] | None = None
+    ) -> None:
+        """Refuse a layer that is the images' ground truth; and, unless it can `warn`, one that lies beside them all."""
         for layer in self.layers:
             if labels and _identity(layer.path) == _identity(labels):
                 raise InputError(f"{layer.path} is the ground truth, which must reach no channel. Give another layer.")
             features = read_vectors(layer.path)
             extent = replace(features, geometries=shapely.envelope([shapely.geometrycollections(features.geometries)]))
-            if not any(extent.placed(grid).geometries[0].intersects(shapely.box(*bounds_of(grid))) for grid in grids):
+            if any(extent.placed(grid).geometries[0].intersects(shapely.box(*bounds_of(grid))) for grid in grids):
+                continue
+            if not warn:
                 raise no_overlap(layer.path, grids[0])
+            warn(f"{layer.path} has no feature near {grids[0].name}. If it should, check the CRS of both.")
 
     @cached_property
     def _dsms(self) -> Companions | None:

@@ -93,7 +93,6 @@ class Loop:
         self.calibrators: list[Calibrator] = []
 
     def run(self, network: Segmenter) -> list[Round]:
-        self._rehearse(network)
         history: list[Round] = []
         for number in range(1, self.schedule.rounds + 1):
             if history:
@@ -127,9 +126,9 @@ class Loop:
             if not any(channels[inputs.channels.index(one.name)].any() for channels in drawn)
         ]
 
-    def _rehearse(self, network: Segmenter) -> None:
-        """Start the referee, so that a bad shape or channel is refused before training; and time the network."""
-        _ = self.rounds.feedback
+    def rehearse(self, network: Segmenter) -> list[str]:
+        """Before `run`: time the network, and try the referee, so that a bad shape or channel shows at once."""
+        feedback = self.rounds.feedback
         if self.model.inputs.definitions:
             list(self.rounds.review(network, self.validation[:1]))
         if self.settings.minutes:
@@ -139,6 +138,7 @@ class Loop:
                 list(self.rounds.predict(network, samples))
             # The referee has not been timed yet; it is taken to be as slow as the network.
             self.seconds_per_pixel = 2 * (time.monotonic() - started) / _pixels(trial) / ranks.COUNT
+        return list(feedback.warnings)
 
     def _fit(self, network: Segmenter, number: int) -> Fit:
         from kgseg.learners.training import fit

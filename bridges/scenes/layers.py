@@ -30,6 +30,14 @@ class Layer:
     path: Path
     class_name: str
 
+    @staticmethod
+    def parsed(text: str) -> "Layer":
+        """From `FILE=CLASS`."""
+        path, _, class_name = text.rpartition("=")
+        if not path or not class_name:
+            raise InputError(f"--layer {text} names no class. Write FILE=CLASS, such as parcels.gpkg=oc:Parcel.")
+        return Layer(Path(path), class_name)
+
 
 def add_layers(
     scene: Scene,

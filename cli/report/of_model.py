@@ -24,7 +24,9 @@ def model_facts(folder: Path) -> dict[str, Any]:
         scores = {split: rounds for split, rounds in scores.items() if rounds}
         classes = dict(enumerate(zip(legend.names, legend.colors, strict=True)))
         keys = {"prediction": classes, "shadow": CHANNEL_KEYS["shadow"], "elevation": CHANNEL_KEYS["elevation"]}
+        own = [name for name in model["inputs"]["channels"] if name not in CHANNEL_KEYS]
         return {
+            "own_channels": own,
             "model": model,
             "metrics": metrics,
             "ontology": Path(ontology.source).name,
@@ -32,7 +34,7 @@ def model_facts(folder: Path) -> dict[str, Any]:
             "split": list(scores)[-1],
             "curves": _curves(scores),
             "keys": keys,
-            "strips": _strips(folder / EXAMPLES, len(metrics["rounds"]), keys),
+            "strips": _strips(folder / EXAMPLES, len(metrics["rounds"]), keys, own),
         }
 
 
@@ -46,6 +48,7 @@ def _curves(scores: dict[str, list[dict[str, Any]]]) -> Image.Image:
             values = [score[name] * (100 if title.endswith("%") else 1) for score in rounds]
             axes.plot(numbers := range(1, len(rounds) + 1), values, style, color=color, label=split)
         axes.set(title=title, xlabel="Round", xticks=numbers, xlim=(0.7, len(numbers) + 0.3))
+        axes.set_ylim(bottom=max(axes.get_ylim()[0], 0))
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(axis="y", color="#E4E7EC")
     figure.axes[0].legend(frameon=False)
@@ -53,7 +56,7 @@ def _curves(scores: dict[str, list[dict[str, Any]]]) -> Image.Image:
     return Image.open(png)
 
 
-def _strips(path: Path, rounds: int, keys: dict[str, Key]) -> list[dict[str, Any]]:
+def _strips(path: Path, rounds: int, keys: dict[str, Key], own: list[str]) -> list[dict[str, Any]]:
     """For each example: its image and truth, and for each round the prediction and the channels drawn from it."""
     if not (arrays := read_arrays(path)):
         return []
@@ -61,12 +64,17 @@ def _strips(path: Path, rounds: int, keys: dict[str, Key]) -> list[dict[str, Any
     def picture(name: str, key: Key) -> Image.Image | None:
         return Image.fromarray(colored(arrays[name], key)) if name in arrays else None
 
+    def grey(name: str) -> Image.Image:
+        low, high = min(arrays[name].min(), 0), max(arrays[name].max(), 0)
+        return Image.fromarray((255 * (arrays[name].astype(float) - low) / (high - low or 1)).astype("uint8"))
+
     return [
         {
             "image": Image.fromarray(arrays[f"{example}/image"]).convert("RGB"),
             "truth": picture(f"{example}/truth", keys["prediction"]),
             "rounds": [
                 {name: picture(f"{example}/{number}/{name}", key) for name, key in keys.items()}
+                | {name: grey(f"{example}/{number}/{name}") for name in own}
                 for number in range(1, rounds + 1)
             ],
         }

@@ -21,6 +21,7 @@ from kgseg.bridges.scenes.layers import Layer
 from kgseg.bridges.towns import generate_town
 from kgseg.bridges.train import train
 from kgseg.cli.app import app
+from kgseg.cli.report.page import write_report
 from kgseg.ontology.errors import InputError
 from kgseg.ontology.legend import read_legend
 from kgseg.ontology.loading import load_ontology
@@ -59,11 +60,20 @@ def test_a_query_marks_its_answers_with_their_numbers_on_each_map():
 
 @pytest.mark.parametrize(
     "text",
-    ["ASK { ?r a oc:Building }", "SELECT ?c { ?r oc:hasLabelClass ?c }", "SELECT ?r (11 AS ?n) { ?r a oc:Region }"],
+    ["ASK { ?r a oc:Building }", "SELECT ?c { ?r oc:hasLabelClass ?c }", "SELECT ?r ('a' AS ?n) { ?r a oc:Region }"],
 )
-def test_a_query_that_gives_no_regions_or_large_numbers_is_refused(text):
+def test_a_query_that_gives_no_regions_or_no_numbers_is_refused(text):
     with pytest.raises(InputError, match="Select a region"):
         review([Definition("q", text, is_query=True)], [drawn_map()])
+
+
+def test_large_numbers_are_clipped_and_a_misspelt_class_is_named():
+    ontology = load_ontology("stockholm")
+    wordy = read_definition("q=SELECT ?r (500 AS ?n) { { ?r a oc:Building } UNION { ?r a oc:Buildnig } }")
+    feedback = Feedback(ontology, read_legend("stockholm", ontology), [wordy])
+    assert marked(feedback.review([drawn_map()])[1][0]["q"]) == {(0, 3): 10, (2, 5): 10}
+    misspelt, clipped = feedback.warnings
+    assert "Buildnig" in misspelt and "clipped" in clipped
 
 
 def test_a_layer_is_drawn_with_its_own_outline_and_may_miss_a_map(tmp_path):
@@ -136,12 +146,21 @@ def test_prediction_without_the_evidence_of_training_is_refused(scene, tmp_path,
         predict(scene / "model", scene / "image.tif", tmp_path / "out", **given)
 
 
-def test_evidence_of_another_place_is_refused(scene, tmp_path):
+def test_a_surface_model_of_another_place_is_refused_and_a_layer_is_warned_of(scene, tmp_path):
     write_raster(tmp_path / "far.tif", TOWN.heights, replace(TOWN.grid, transform=(1, 0, WEST + 9000, 0, -1, NORTH)))
     write_vectors(tmp_path / "far.gpkg", [shapely.box(WEST - 99, NORTH, WEST - 90, NORTH + 9)], crs="EPSG:3006")
-    for far in ({"dsm": tmp_path / "far.tif"}, {"layers": [Layer(tmp_path / "far.gpkg", "Parcel")]}):
-        with pytest.raises(InputError, match="does not overlap"):
-            predict(scene / "model", scene / "image.tif", tmp_path / "out", **evidence(scene) | far)
+    arguments, beside = (scene / "model", scene / "image.tif", tmp_path / "out"), Layer(tmp_path / "far.gpkg", "Parcel")
+    with pytest.raises(InputError, match="does not overlap"):
+        predict(*arguments, **evidence(scene) | {"dsm": tmp_path / "far.tif"})
+    with pytest.warns(UserWarning, match="no feature near"):
+        (written,) = predict(*arguments, **evidence(scene) | {"layers": [beside]}, repair=True)
+    assert written.is_file()
+
+
+def test_the_report_shows_every_channel(scene, tmp_path):
+    write_report(scene / "model", tmp_path / "model.html")
+    page = (tmp_path / "model.html").read_text("utf-8")
+    assert all(f'alt="{name}"' in page for name in ("height", "Parcel", "all", "never"))
 
 
 def test_the_labels_are_refused_as_a_layer(scene, tmp_path):
