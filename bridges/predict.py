@@ -9,6 +9,7 @@ from itertools import chain, count
 from pathlib import Path
 
 import numpy as np
+import rasterio
 from rasterio.windows import Window
 
 from kgseg.bridges.files.anthroprotect import images_in
@@ -152,7 +153,8 @@ def _write_blended(
     with_probabilities: bool,
 ) -> None:
     done, total = count(1), sum(map(len, images))
-    with progress_bar("Predicting") as show:
+    # Otherwise rasterio sets GDAL up anew for every file.
+    with progress_bar("Predicting") as show, rasterio.Env():
         for image, paths in zip(images, targets, strict=True):
             with _writing(model, image.grid, *paths, with_probabilities) as write:
                 for window, planes in image.mosaic.blended(blocks):

@@ -32,3 +32,6 @@ def main() -> None:
     except MemoryError:
         complain("There is not enough memory for this input. Give fewer or smaller files at a time.")
         sys.exit(2)
+    finally:
+        # Python would otherwise search all that is left for cycles as it exits.
+        gc.freeze()

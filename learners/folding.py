@@ -2,6 +2,7 @@
 
 import copy
 from itertools import pairwise
+from typing import cast
 
 import torch
 from timm.layers.mlp import Mlp
@@ -64,6 +65,14 @@ class _FoldedBlock(nn.Module):
 
     def forward(self, inputs: Tensor) -> Tensor:
         spread = self.spread(inputs).permute(0, 2, 3, 1)
-        wide = self.widen(functional.layer_norm(spread, spread.shape[-1:], eps=self.eps).permute(0, 3, 1, 2))
-        narrow: Tensor = self.narrow(torch.ops.aten.gelu_(wide))
+        normal = functional.layer_norm(spread, spread.shape[-1:], eps=self.eps).permute(0, 3, 1, 2)
+        narrow: Tensor = self.narrow(self._widened(normal))
         return narrow.add_(inputs)
+
+    def _widened(self, normal: Tensor) -> Tensor:
+        weight, bias = self.widen.weight, self.widen.bias
+        if not (normal.is_cpu and normal.dtype == weight.dtype == torch.bfloat16):
+            return cast(Tensor, torch.ops.aten.gelu_(self.widen(normal)))
+        # oneDNN applies the GELU while each sum is still in a register. It is the call that torch.compile makes.
+        fused = torch.ops.mkldnn._convolution_pointwise
+        return cast(Tensor, fused(normal, weight, bias, [0, 0], [1, 1], [1, 1], 1, "gelu", [], "none"))

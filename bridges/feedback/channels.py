@@ -11,6 +11,7 @@ from kgseg.kg.verdict import Verdict
 from kgseg.ontology.model import Ontology
 
 CHANNEL_NAMES = ("shadow", "elevation", "inconsistency")
+_CACHED_PIXELS = 2**16
 
 
 def render_channels(
@@ -27,7 +28,13 @@ def render_channels(
     by_id[1, [region for region in blamed if 0 < region <= scene.region_count]] = 1
 
     def channels(ids: Array, shadow: Array) -> Array:
-        # Indexing converts the ids a stretch at a time, where `take` would copy them all.
-        return np.stack([shadow, by_id[0][ids], by_id[1][ids]], dtype=np.int8)
+        planes = np.empty((3, *ids.shape), np.int8)
+        planes[0] = shadow
+        # A few rows at a time, since `take` wants a copy of the ids, and that should stay in the cache.
+        for top in range(0, len(ids), step := _CACHED_PIXELS // max(ids.shape[1], 1) + 1):
+            some = ids[top : top + step].astype(np.intp)
+            for table, plane in zip(by_id, planes[1:], strict=True):
+                table.take(some, out=plane[top : top + step], mode="clip")
+        return planes
 
     return [derived(channels, ids, shadow) for ids, shadow in zip(region_ids, shadow_channels, strict=True)]

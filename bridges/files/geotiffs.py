@@ -46,6 +46,9 @@ def writing_raster(
     """A tiled GeoTIFF, to be given bands x height x width."""
     # Otherwise GDAL takes three or four bands of bytes for colours.
     profile = _profile(grid, count, dtype, nodata) | _TILED | {"photometric": "minisblack"}
+    if np.dtype(dtype) == np.int8:
+        # Channels are long runs of one byte, which this packs in half the time. Every TIFF reader has it.
+        profile |= {"compress": "packbits"}
     opened = _in_memory if count * grid.height * grid.width < IN_MEMORY else _on_disk
     with _replacing(path) as partial, opened(partial, profile) as target:
         target.update_tags(**tags or {})
@@ -62,7 +65,9 @@ def writing_labels(path: Path, grid: Grid, legend: Legend, tags: Mapping[str, st
     names = dict(zip(legend.first_values, legend.names, strict=True))
     has_palette = values.dtype.kind == "u"
     opened = _in_memory if grid.height * grid.width < IN_MEMORY else _through_draft
-    with _replacing(path) as partial, opened(partial, _profile(grid, 1, dtype, nodata) | _COG) as target:
+    # A COG's blocks are 512 pixels wide, and all of one is compressed however little the map fills it.
+    blocks = {"blocksize": 256} if max(grid.height, grid.width) <= 256 else {}
+    with _replacing(path) as partial, opened(partial, _profile(grid, 1, dtype, nodata) | _COG | blocks) as target:
         target.update_tags(**tags or {})
         target.update_tags(1, **{f"CLASS_{value}": name for value, name in names.items()})
         if has_palette:

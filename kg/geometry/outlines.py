@@ -101,9 +101,9 @@ def _edges(columns: Array, around: Array) -> tuple[Array, Array, Array]:
 
 def _rings(following: Array) -> tuple[Array, Array]:
     """The first edge of the ring that each edge lies on, and the number of steps from there to it."""
-    # Walk all rings at once in short legs, which begin at every dip in the numbering and at some edges by chance.
+    # Walk all rings at once in short legs, which begin at every dip in the numbering and at one edge in 16 by a hash.
     edges = np.arange(len(following), dtype=np.int32)
-    is_start = np.random.default_rng(0).integers(0, 16, len(edges), np.uint8) == 0
+    is_start = edges.view(np.uint32) * np.uint32(2654435761) < 2**28
     is_start[following[(following < edges) & (following < following[following])]] = True
     starts = np.flatnonzero(is_start)
     leg, offset = np.empty_like(edges), np.empty_like(edges)
