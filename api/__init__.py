@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import ParamSpec
 
-    from kgseg.arrays import first_takes_arrays, second_takes_arrays
+    from kgseg.arrays import first_takes_arrays, second_takes_arrays, taking_arrays_too
     from kgseg.arrays import to_array as to_array
     from kgseg.arrays import to_dataset as to_dataset
     from kgseg.arrays import to_raster as to_raster
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from kgseg.bridges.cne import cne as _cne
     from kgseg.bridges.cne import cne_of_map as _cne_of_map
     from kgseg.bridges.demo import demo as demo
-    from kgseg.bridges.evaluate import evaluate as evaluate
+    from kgseg.bridges.evaluate import evaluate as _evaluate
     from kgseg.bridges.learning.datasets import Source as Source
     from kgseg.bridges.learning.loop import Settings as Settings
     from kgseg.bridges.model import load_model as load_model
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from kgseg.bridges.scenes.layers import Layer as Layer
     from kgseg.bridges.starter import init_naturalness, init_project
     from kgseg.bridges.suggest import suggest as _suggest
-    from kgseg.bridges.train import train as train
+    from kgseg.bridges.train import train as _train
     from kgseg.cli.report.page import write_report
     from kgseg.cli.viewer.server import serve as serve
     from kgseg.kg.check import check as check
@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     cne_of_map = first_takes_arrays(_cne_of_map)
     dl = dl_query
     doctor = check_installation
+    evaluate = taking_arrays_too(_evaluate)
     export = export_run
     init = init_project
     init_cne = init_naturalness
@@ -67,6 +68,7 @@ if TYPE_CHECKING:
     repair = first_takes_arrays(_repair)
     report = write_report
     suggest = first_takes_arrays(_suggest)
+    train = taking_arrays_too(_train)
 else:
     _AS_THEY_ARE = {
         "InputError": "ontology.errors:InputError",

@@ -76,6 +76,11 @@ def taking_arrays(command: Callable[..., Result]) -> Callable[..., Result]:
     return with_files
 
 
+def taking_arrays_too(command: Callable[Options, Result]) -> Callable[Options, Result]:
+    """`taking_arrays` for a command that takes arrays only among its options, with its signature kept."""
+    return taking_arrays(command)
+
+
 def first_takes_arrays(
     command: Callable[Concatenate[Any, Options], Result],
 ) -> Callable[Concatenate[Rasters, Options], Result]:

@@ -50,7 +50,10 @@ def train(
     learner: Annotated[
         str, Option(metavar="NAME", help="fast, resnet18, tiny, unet, deeplabv3, or any smp architecture:encoder.")
     ] = "fast",
-    rounds: Annotated[int | None, Option(metavar="N", help="By default, until validation accuracy converges.")] = None,
+    rounds: Annotated[
+        int | None,
+        Option(metavar="N", help="By default, until validation converges; with --minutes and no more channels, one."),
+    ] = None,
     minutes: Annotated[float | None, Option(metavar="M", help="Wall-clock budget for the whole command.")] = None,
     steps: Annotated[int | None, Option(metavar="N", help="Optimiser steps in each round.")] = None,
     seed: Annotated[int, Option(metavar="S", help="Decides the split, first weights and crops.")] = 0,

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from arms import ARMS, DSM_ARMS
+from arms import ARMS, TOWN_ARMS
 from corpora import CORPORA
 from scipy import stats
 from trial import Trial
@@ -45,7 +45,7 @@ def print_table(name, options, results):
 
 
 def _arms(name, options):
-    arms = ARMS | (DSM_ARMS if name == "towns" else {})
+    arms = ARMS | (TOWN_ARMS if name == "towns" else {})
     return {arm: arms[arm] for arm in arms if arm in ("control", *(options.arms or arms))}
 
 
@@ -63,7 +63,7 @@ parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.R
 parser.add_argument("corpora", nargs="*", default=list(CORPORA), metavar="|".join(CORPORA))
 parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
 parser.add_argument("--steps", type=int, nargs=2, default=[300, 150], help="of the first round, and of the second")
-parser.add_argument("--arms", nargs="+", choices=list(ARMS | DSM_ARMS), help="by default, all")
+parser.add_argument("--arms", nargs="+", choices=list(ARMS | TOWN_ARMS), help="by default, all")
 parser.add_argument("--split", choices=["val", "test"], default="test", help="score val while trying things out")
 parser.add_argument("--results", type=Path, help="keeps each figure as it comes, and supplies those that it has")
 options = parser.parse_args()

@@ -104,12 +104,13 @@ ARMS = {
     "paper": ("The paper's three channels", partial(refereed, with_images=False)),
     "sun": ("The three, with shadows checked against darkness and sun", refereed),
     "perturbed": ("The three, trained on perturbed predictions", perturbed),
-    "folds": ("The three, trained on out-of-fold predictions", out_of_fold),
     "classes": ("The three, and three named classes", named_classes),
     "loss": ("Zero channels, and a loss on forbidden contacts", axiom_loss),
     "revisited": ("Zero channels, and images with findings drawn twice as often", revisited),
 }
-DSM_ARMS = {
+# Folds double the cost of the first round, and only the towns have a DSM.
+TOWN_ARMS = {
+    "folds": ("The three, trained on out-of-fold predictions", out_of_fold),
     "dsm": ("The three, from a referee with the DSM", partial(refereed, with_dsms=True)),
     "height": ("The height channel alone", partial(refereed, names=[HEIGHT], with_dsms=True)),
     "both": ("Those three, and the height channel", partial(refereed, names=[*CHANNEL_NAMES, HEIGHT], with_dsms=True)),

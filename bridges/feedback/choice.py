@@ -8,7 +8,6 @@ from kgseg.bridges.feedback.definitions import Definition, read_definition
 from kgseg.bridges.feedback.planes import HEIGHT
 from kgseg.ontology.errors import InputError
 
-DEFAULT_CHANNELS = CHANNEL_NAMES
 # The report keeps a round's prediction beside its channels, under this name.
 _TAKEN = (*CHANNEL_NAMES, *CNE_CHANNEL_NAMES, HEIGHT, "prediction")
 
@@ -16,9 +15,8 @@ _TAKEN = (*CHANNEL_NAMES, *CNE_CHANNEL_NAMES, HEIGHT, "prediction")
 def choose_channels(options: Sequence[str], has_dsm: bool, has_cne: bool) -> tuple[list[str], list[Definition]]:
     """The names of all channels in order, and the definitions of those that are the user's own."""
     options = [options] if isinstance(options, str) else options
-    built_in = [*DEFAULT_CHANNELS, *(option for option in options if option in CHANNEL_NAMES)]
-    names = list(dict.fromkeys([*built_in, *[HEIGHT] * has_dsm, *CNE_CHANNEL_NAMES * has_cne]))
-    definitions = [read_definition(option) for option in options if option not in names]
+    names = [*CHANNEL_NAMES, *[HEIGHT] * has_dsm, *CNE_CHANNEL_NAMES * has_cne]
+    definitions = list(map(read_definition, options))
     for definition in definitions:
         if definition.name in (*names, *_TAKEN):
             raise InputError(f"The channel name '{definition.name}' is taken. Write NAME=..., with a name of its own.")

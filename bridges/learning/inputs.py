@@ -46,6 +46,11 @@ class Inputs:
     def encoding(self) -> Encoding:
         return Encoding(self.scaling, len(self.channels))
 
+    @property
+    def has_more_than_the_paper(self) -> bool:
+        """Whether the user gave the later rounds anything beside the three channels."""
+        return bool(self.definitions or self.has_dsm or self.layer_classes or self.naturalness)
+
     def check(self, sample: Sample, name: str, are_chosen: bool) -> None:
         """Refuse an image of another kind than the training images. `are_chosen` if the user named its bands."""
         pixels = sample.tile.pixels

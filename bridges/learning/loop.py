@@ -38,7 +38,7 @@ TRIAL_PIXELS = 2**20
 
 @dataclass(frozen=True)
 class Settings:
-    """With no `rounds`, the loop runs until validation accuracy converges."""
+    """With neither `rounds` nor `minutes`, the loop runs until validation accuracy converges."""
 
     learner: str = DEFAULT_LEARNER
     rounds: int | None = None
@@ -86,7 +86,9 @@ class Loop:
         self.training, self.validation = list(dataset.splits["train"]), dataset.splits["val"]
         random.Random(settings.seed).shuffle(self.training)
         seconds = 60 * (settings.minutes or math.inf)
-        planned = settings.rounds or (affordable_rounds(seconds) if settings.minutes else MOST_ROUNDS)
+        # Against the clock one long round measured best, unless later ones bring more than the paper's channels.
+        timed = affordable_rounds(seconds) if self.model.inputs.has_more_than_the_paper else 1
+        planned = settings.rounds or (timed if settings.minutes else MOST_ROUNDS)
         self.schedule = Schedule(started, seconds, planned, _pixels(self.validation), _pixels(dataset.splits["test"]))
         self.seconds_per_pixel = 0.0
         # Each round's regions on the validation tiles, with their truth.

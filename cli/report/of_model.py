@@ -66,7 +66,7 @@ def _strips(path: Path, rounds: int, keys: dict[str, Key], own: list[str]) -> li
 
     def grey(name: str) -> Image.Image:
         low, high = min(arrays[name].min(), 0), max(arrays[name].max(), 0)
-        return Image.fromarray((255 * (arrays[name].astype(float) - low) / (high - low or 1)).astype("uint8"))
+        return Image.fromarray((215 * (arrays[name].astype(float) - low) / (high - low or 1)).astype("uint8"))
 
     return [
         {

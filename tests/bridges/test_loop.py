@@ -256,9 +256,10 @@ def test_the_loop_ends_when_validation_accuracy_converges(towns, tmp_path, monke
     assert len(train(towns, tmp_path / "model", **SITE, settings=Settings("tiny", steps=2)).rounds) == 2
 
 
-def test_a_budget_that_cannot_be_met_still_gives_two_rounds_and_says_so(towns, tmp_path):
-    training = train(towns, tmp_path / "model", **SITE, settings=Settings("tiny", minutes=0.001))
-    assert len(training.rounds) == 2
+@pytest.mark.parametrize(("channels", "rounds"), [((), 1), (["Road"], 2)])
+def test_a_budget_that_cannot_be_met_still_gives_its_rounds_and_says_so(towns, tmp_path, channels, rounds):
+    training = train(towns, tmp_path / "model", **SITE, settings=Settings("tiny", minutes=0.001), channels=channels)
+    assert len(training.rounds) == rounds
     assert any("too short" in warning for warning in training.warnings)
 
 
