@@ -69,20 +69,20 @@ def reason_and_compare(
     map_path, output, shape_files = Path(map_path), Path(output), list(map(Path, shapes))
     image, dsm, accept = (Path(path) if path else None for path in (image, dsm, accept))
     drawing: dict[str, Any] = {"field": field, "background": background, "pixel_size": pixel_size}
-    with claimed(output, "run", filter(None, (map_path, image, dsm))):
-        previous = earlier_run(output)
-        earlier = open_run(baseline) if baseline else previous if diff else None
+    # Pellet works in its own process and GDAL lets go of the interpreter, so each gets a thread.
+    with claimed(output, "run", filter(None, (map_path, image, dsm))), ThreadPoolExecutor(1) as preparer:
         recall_answers(output)
         ontology, legend = with_matching_builtins(ontology, legend)
         knowledge = load_ontology(ontology)
         classes = read_legend(legend, knowledge)
+        preparing, is_folder = preparer.submit(_prepared, knowledge, classes, shape_files), map_path.is_dir()
+        previous = earlier_run(output)
+        earlier = open_run(baseline) if baseline else previous if diff else None
         options = drawing | {"map_path": map_path, "ontology": ontology, "legend": legend, "shapes": shape_files}
         options |= {"image": image, "dsm": dsm, "accept": accept}
         options |= {"layers": list(map(astuple, layers)), "min_overlap": min_overlap}
 
-        # Pellet works in its own process and GDAL lets go of the interpreter, so both can do so meanwhile.
         with replacing(output, "run", FORMAT) as folder, ThreadPoolExecutor(1) as meanwhile:
-            preparing, is_folder = meanwhile.submit(_prepared, knowledge, classes, shape_files), map_path.is_dir()
             seen = observe(map_path, classes, previous, dsm=dsm, scheduler=scheduler, **drawing)
             saving_regions = meanwhile.submit(_save_regions, seen, previous, folder, is_folder)
             inspector = Inspector(preparing.result(), accept, dsm, layers, min_overlap)
