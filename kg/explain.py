@@ -66,6 +66,12 @@ class RegionExplanation:
     undecided: dict[str, str]
     candidate_explanations: list[str]
 
+    def __repr__(self) -> str:
+        lines = [f"r{self.region}  {self.summary}"]
+        lines += [f"  {c.finding.severity}: {c.finding.rule} ({c.finding.message})" for c in self.clashes]
+        lines += [f"  inferred: {inference.name}" for inference in self.inferences]
+        return "\n".join(lines + [f"  undecided: {rule} ({why})" for rule, why in self.undecided.items()])
+
 
 def row_of(run: Run, region: int | str) -> int:
     """The row that `412`, `r412` or the region's IRI means."""

@@ -68,6 +68,8 @@ def draw_defined(definition: Definition, graph: Graph, warnings: list[str]) -> l
         for row, value in _answers(definition, graph, warnings):
             by_id[row + 1] = value
     else:
+        dead = (one.never_fires for one in graph.verdict.accounts if one.rule == definition.class_iri)
+        warnings += [f"The channel '{definition.name}' can mark nothing: {why}." for why in dead if why]
         by_id[graph.verdict.members.get(definition.class_iri, np.empty(0, int)) + 1] = 1
     outlined = [row for row in scene.geometries if by_id[row + 1]]
     planes = [by_id[graph.region_ids(index)[:, :]] for index in range(len(graph.maps))]

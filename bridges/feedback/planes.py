@@ -26,7 +26,7 @@ class Feedback:
         self, ontology: Ontology, legend: Legend, definitions: Sequence[Definition] = (), layers: Sequence[Layer] = ()
     ) -> None:
         self.definitions, self.layers = definitions, layers
-        # What the channels' queries warned of in the last review.
+        # What the user's channels were warned of in the last review.
         self.warnings: list[str] = []
         self.referee = Referee(with_definitions(ontology, definitions), legend)
         reasons = {axiom.label: why for axiom, why in self.referee.judge.book.undecidable}

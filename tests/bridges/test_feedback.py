@@ -76,6 +76,14 @@ def test_large_numbers_are_clipped_and_a_misspelt_class_is_named():
     assert "Buildnig" in misspelt and "clipped" in clipped
 
 
+def test_an_expression_that_needs_a_layer_says_so():
+    ontology = load_ontology("stockholm")
+    feedback = Feedback(ontology, read_legend("stockholm", ontology), [read_definition("p=rcc8ntpp some Parcel")])
+    feedback.review([drawn_map()])
+    (warning,) = feedback.warnings
+    assert "'p' can mark nothing" in warning and "--layer" in warning
+
+
 def test_a_layer_is_drawn_with_its_own_outline_and_may_miss_a_map(tmp_path):
     parcel = shapely.box(WEST + 4, NORTH - 3, WEST + 6, NORTH - 2)
     layers = [Layer(write_vectors(tmp_path / "parcels.gpkg", [parcel], crs="EPSG:3006"), "Parcel")]
