@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import ParamSpec
 
-    from kgseg.arrays import first_takes_arrays, second_takes_arrays, taking_arrays_too
+    from kgseg.arrays import first_takes_arrays, second_takes_arrays, taking_arrays
     from kgseg.arrays import to_array as to_array
     from kgseg.arrays import to_dataset as to_dataset
     from kgseg.arrays import to_raster as to_raster
@@ -58,7 +58,7 @@ if TYPE_CHECKING:
     cne_of_map = first_takes_arrays(_cne_of_map)
     dl = dl_query
     doctor = check_installation
-    evaluate = taking_arrays_too(_evaluate)
+    evaluate = taking_arrays(_evaluate)
     export = export_run
     init = init_project
     init_cne = init_naturalness
@@ -68,7 +68,7 @@ if TYPE_CHECKING:
     repair = first_takes_arrays(_repair)
     report = write_report
     suggest = first_takes_arrays(_suggest)
-    train = taking_arrays_too(_train)
+    train = taking_arrays(_train)
 else:
     _AS_THEY_ARE = {
         "InputError": "ontology.errors:InputError",

@@ -29,7 +29,7 @@ First = TypeVar("First")
 Result = TypeVar("Result")
 
 # The options that name files, which a script may give as text.
-_FILES = ("accept", "baseline", "dsm", "image", "labels", "output", "shapes")
+_FILES = ("accept", "baseline", "dsm", "image", "labels", "output")
 _COLOR_BANDS = 4
 
 
@@ -56,7 +56,7 @@ def to_array(path: Path | str) -> np.ma.MaskedArray[Any, Any]:
         return np.ma.asarray(source.read(1 if source.count == 1 else None, masked=True))
 
 
-def taking_arrays(command: Callable[..., Result]) -> Callable[..., Result]:
+def taking_arrays(command: Callable[Options, Result]) -> Callable[Options, Result]:
     """The command, with an array allowed for any file, and a list of arrays for any folder."""
     names = list(inspect.signature(command).parameters)
 
@@ -74,11 +74,6 @@ def taking_arrays(command: Callable[..., Result]) -> Callable[..., Result]:
                 raise
 
     return with_files
-
-
-def taking_arrays_too(command: Callable[Options, Result]) -> Callable[Options, Result]:
-    """`taking_arrays` for a command that takes arrays only among its options, with its signature kept."""
-    return taking_arrays(command)
 
 
 def first_takes_arrays(

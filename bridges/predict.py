@@ -15,7 +15,7 @@ from rasterio.windows import Window
 from kgseg.bridges.files.anthroprotect import images_in
 from kgseg.bridges.files.geotiffs import writing_labels, writing_raster
 from kgseg.bridges.files.own_tables import check_table
-from kgseg.bridges.files.rasters import find_rasters, grid_of, open_raster
+from kgseg.bridges.files.rasters import find_rasters, open_raster, read_grid
 from kgseg.bridges.files.tags import MODEL_TAG, prediction_tags
 from kgseg.bridges.inspection import Inspector
 from kgseg.bridges.large.prediction import predicted_by
@@ -83,7 +83,7 @@ def predict(
             raise InputError(f"{path} is an input or no prediction of kgseg's, so it is left alone. Choose another -o.")
     side, reading, cut = block_side(len(model.legend.classes)), Reading(model.inputs, bands, pixel_size), []
     for name, files in scenes.items():
-        grid = _grid_of(files[0])
+        grid = read_grid(files[0])
         mosaic = Mosaic(grid.height, grid.width, max(grid.height, grid.width) if repair else side)
         cut.append(Blocks(name, files, grid, mosaic, reading, evidence))
     evidence.check_layers([image.grid for image in cut], warn=warn)
@@ -182,11 +182,6 @@ def _write_repaired(
                 write(repaired.labels, repaired.probabilities, None)
             show(done / len(targets), paths[0].name)
     write_changes(output / CHANGES, repairer.result)
-
-
-def _grid_of(file: Path) -> Grid:
-    with open_raster(file) as source:
-        return grid_of(source)
 
 
 @contextmanager

@@ -8,8 +8,9 @@ from kgseg.bridges.feedback.channels import CHANNEL_NAMES
 from kgseg.bridges.feedback.definitions import Definition, draw_defined, with_definitions
 from kgseg.bridges.feedback.levels import above_ground
 from kgseg.bridges.files.maps import LabelMap
+from kgseg.bridges.inspection import Inspector
 from kgseg.bridges.referee import Rasters, Referee, Review
-from kgseg.bridges.scenes.layers import Layer, add_layers
+from kgseg.bridges.scenes.layers import Layer
 from kgseg.bridges.scenes.regions import find_regions
 from kgseg.kg.graph import Graph
 from kgseg.kg.grid import Grid
@@ -25,7 +26,7 @@ class Feedback:
     def __init__(
         self, ontology: Ontology, legend: Legend, definitions: Sequence[Definition] = (), layers: Sequence[Layer] = ()
     ) -> None:
-        self.definitions, self.layers = definitions, layers
+        self.definitions = definitions
         # What the user's channels were warned of in the last review.
         self.warnings: list[str] = []
         self.referee = Referee(with_definitions(ontology, definitions), legend)
@@ -33,8 +34,8 @@ class Feedback:
         for definition in definitions:
             if why := reasons.get(definition.class_iri):
                 raise InputError(f"The channel `{definition.text}` cannot be decided: {why}.")
-        queries_shadows = any(one.is_query and "shadow" in one.text.casefold() for one in definitions)
-        self._needs_shadows = queries_shadows or self.referee.names_shadows
+        self._inspector = Inspector(self.referee, layers=layers, layers_may_miss=True)
+        self._queries_shadows = any(one.is_query and "shadow" in one.text.casefold() for one in definitions)
 
     def review(
         self, maps: Sequence[LabelMap], images: Rasters = None, dsms: Sequence[Array] | None = None
@@ -42,9 +43,9 @@ class Feedback:
         """The review of some predictions, and the planes of each."""
         referee, grids = self.referee, [label_map.grid for label_map in maps]
         scene, region_ids = find_regions(maps, referee.legend.classes, dsms)
-        scene = add_layers(scene, region_ids, grids, self.layers, referee.ontology, may_miss=True)
-        review = referee.review_scene(
-            scene, region_ids, grids, images, dsms, with_shadow_individuals=self._needs_shadows
+        # A query that names shadows needs them kept, as a whole run keeps them.
+        review = self._inspector.review_scene(
+            scene, region_ids, grids, images, dsms, is_whole_run=self._queries_shadows
         )
         drawn = {name: [channels[index] for channels in review.channels] for index, name in enumerate(CHANNEL_NAMES)}
         if dsms:

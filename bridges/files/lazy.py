@@ -6,14 +6,14 @@ import numpy as np
 from rasterio.windows import Window
 
 from kgseg.bridges.files.alignment import NoOverlapError, check_overlap
-from kgseg.bridges.files.rasters import grid_of, open_raster, read_heights, read_image
+from kgseg.bridges.files.rasters import read_grid, read_heights, read_image
 from kgseg.kg.grid import Grid
 from kgseg.kg.raster import LazyRaster
 from kgseg.kg.scene import Array
 
 
 def lazy_heights(path: Path, onto: Grid) -> LazyRaster:
-    _check_overlap(path, onto)
+    check_overlap(read_grid(path), onto, path)
     return LazyRaster((onto.height, onto.width), lambda *sides: read_heights(path, onto, Window.from_slices(*sides)))
 
 
@@ -27,10 +27,5 @@ def lazy_image(path: Path, onto: Grid) -> LazyRaster:
         except NoOverlapError:
             return np.zeros((1, window.height, window.width), np.uint8)
 
-    _check_overlap(path, onto)
+    check_overlap(read_grid(path), onto, path)
     return LazyRaster((onto.height, onto.width), read)
-
-
-def _check_overlap(path: Path, onto: Grid) -> None:
-    with open_raster(path) as source:
-        check_overlap(grid_of(source), onto, path)

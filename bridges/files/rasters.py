@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -76,6 +76,13 @@ def grid_of(source: DatasetReader, pixel_size: float | None = None) -> Grid:
     if not crs or transform.is_identity or crs.units_factor[0] == "unknown":
         return Grid(Path(source.name).name, source.height, source.width, transform[:6], None, pixel_size)
     return Grid(Path(source.name).name, source.height, source.width, transform[:6], crs.to_wkt())
+
+
+def read_grid(path: Path, name: str | None = None, pixel_size: float | None = None) -> Grid:
+    """The grid of a file, under the file's own name unless another is given."""
+    with open_raster(path) as source:
+        grid = grid_of(source, pixel_size)
+    return grid if name is None else replace(grid, name=name)
 
 
 def read_bands(

@@ -11,7 +11,7 @@ from rasterio.windows import Window
 
 from kgseg.bridges.files.lazy import lazy_heights
 from kgseg.bridges.files.maps import Coding, LabelMap, is_polygons, read_map, recognise
-from kgseg.bridges.files.rasters import Image, grid_of, open_raster, read_bands, read_palette
+from kgseg.bridges.files.rasters import Image, open_raster, read_bands, read_palette
 from kgseg.bridges.scenes.seams import seam_reach
 from kgseg.bridges.scenes.spans import Spans
 from kgseg.bridges.scenes.tallies import Tally, take_tally
@@ -69,11 +69,6 @@ def are_large(files: Sequence[Path], field: str | None) -> bool:
         with open_raster(file) as source:
             sizes.append(source.height * _row_size(source))
     return max(sizes) > raster.WHOLE_PIXELS or sum(sizes) > FOLDER_ALLOWANCE * raster.WHOLE_PIXELS
-
-
-def read_grid(path: Path, name: str, pixel_size: float | None) -> Grid:
-    with open_raster(path) as source:
-        return replace(grid_of(source, pixel_size), name=name)
 
 
 def cut_into_tiles(path: Path, grid: Grid, legend: Legend, dsm: Path | None) -> list[Tile]:

@@ -11,7 +11,7 @@ from rasterio.windows import Window
 from kgseg.bridges.files.alignment import bounds_of, check_overlap, no_overlap
 from kgseg.bridges.files.companions import Companions
 from kgseg.bridges.files.paths import split_layer
-from kgseg.bridges.files.rasters import grid_of, open_raster, read_heights
+from kgseg.bridges.files.rasters import read_grid, read_heights
 from kgseg.bridges.files.vectors import read_vectors
 from kgseg.bridges.scenes.layers import Layer
 from kgseg.kg.grid import Grid
@@ -35,8 +35,7 @@ class Evidence:
             return None
         path = self._dsms.of(replace(grid, name=f"{name}.tif"))
         # A window may lie beside the surface model, but the image may not.
-        with open_raster(path) as source:
-            check_overlap(grid_of(source), grid, path)
+        check_overlap(read_grid(path), grid, path)
         return read_heights(path, grid, window)
 
     def check_layers(

@@ -10,9 +10,9 @@ import numpy as np
 
 from kgseg.bridges.files.anthroprotect import land_cover_of, maps_in
 from kgseg.bridges.files.companions import Companions
-from kgseg.bridges.files.maps import LabelMap, find_maps, read_map
+from kgseg.bridges.files.maps import LabelMap, named_maps, read_map
 from kgseg.bridges.files.paths import raster_stem, split_layer
-from kgseg.bridges.files.rasters import find_rasters, grid_of, open_raster
+from kgseg.bridges.files.rasters import find_rasters, open_raster, read_grid
 from kgseg.bridges.learning.evidence import Evidence
 from kgseg.kg.grid import Grid
 from kgseg.kg.scene import Array
@@ -51,8 +51,8 @@ class Maps:
 
     def grids(self) -> list[Grid]:
         if not self._root.is_dir():
-            return [_grid(self._root, self._root.name, self.pixel_size)]
-        return [_grid(file, file.relative_to(self._root).as_posix(), self.pixel_size) for file in find_maps(self._root)]
+            return [read_grid(self._root, self._root.name, self.pixel_size)]
+        return [read_grid(file, name, self.pixel_size) for name, file in named_maps(self._root, None).items()]
 
     def read(self, grids: Sequence[Grid]) -> Iterator[Reading]:
         for grid in grids:
@@ -95,7 +95,7 @@ class Predictions:
 
     def grids(self) -> list[Grid]:
         pixel_size = self._model.inputs.pixel_size if self.pixel_size is None else self.pixel_size
-        return [_grid(files[0], name, pixel_size) for name, files in self._scenes.items()]
+        return [read_grid(files[0], name, pixel_size) for name, files in self._scenes.items()]
 
     def read(self, grids: Sequence[Grid]) -> Iterator[Reading]:
         from kgseg.bridges.predict import uncertainty
@@ -156,11 +156,6 @@ class Predictions:
 
 
 CoverSource = Maps | Predictions
-
-
-def _grid(file: Path, name: str, pixel_size: float | None) -> Grid:
-    with open_raster(file) as source:
-        return replace(grid_of(source, pixel_size), name=name)
 
 
 def _with_parts(layer: Path) -> list[Path]:

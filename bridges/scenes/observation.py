@@ -12,9 +12,9 @@ from typing import Any
 from kgseg.bridges.files.companions import companions_of, files_of, read_dsms
 from kgseg.bridges.files.lazy import lazy_heights, lazy_image
 from kgseg.bridges.files.maps import LabelMap, is_polygons, named_maps, only_nodata, read_maps
-from kgseg.bridges.files.rasters import read_image
+from kgseg.bridges.files.rasters import read_grid, read_image
 from kgseg.bridges.large.passes import compacted
-from kgseg.bridges.large.tiles import are_large, cut_into_tiles, read_grid
+from kgseg.bridges.large.tiles import are_large, cut_into_tiles
 from kgseg.bridges.large.workers import hired
 from kgseg.bridges.scenes.regions import find_regions
 from kgseg.kg.grid import Grid
