@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 from kgseg.learners.messages import decode, encode
 
@@ -52,6 +52,14 @@ def connect() -> None:
     store = distributed.FileStore(os.environ["KGSEG_RENDEZVOUS"], COUNT)  # type: ignore[attr-defined]
     store.set_timeout(PATIENCE)
     distributed.init_process_group(backend, store=store, rank=RANK, world_size=COUNT, timeout=PATIENCE)
+
+
+def leave() -> NoReturn:
+    """End a rank's process, without Python's own shutdown.
+
+    In that, a thread of gloo's that still holds a tensor aborts the process, and NCCL waits for ranks that may be dead.
+    """
+    os._exit(0)
 
 
 def share(items: Sequence[Value]) -> Sequence[Value]:

@@ -62,5 +62,4 @@ if __name__ == "__main__":
     with suppress(SystemExit):
         serve()
     pellet().stop()
-    # Nothing is left to save, and NCCL's own exit would wait for ranks that may be dead.
-    os._exit(0)
+    ranks.leave()

@@ -92,3 +92,4 @@ def train_as_a_rank(folder):
 
 if __name__ == "__main__":
     train_as_a_rank(Path(sys.argv[1]))
+    ranks.leave()
