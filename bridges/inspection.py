@@ -34,7 +34,7 @@ class Inspector:
         grids = [label_map.grid for label_map in maps]
         dsms = read_dsms(self.dsm, grids)
         scene, region_ids = find_regions(maps, self.referee.legend.classes, dsms)
-        return self.review_scene(scene, region_ids, grids, None, dsms, is_whole_run=False)
+        return self.review_scene(scene, region_ids, grids, None, dsms)
 
     def review_scene(
         self,
@@ -44,7 +44,8 @@ class Inspector:
         images: Rasters,
         dsms: Rasters,
         *,
-        is_whole_run: bool,
+        is_whole_run: bool = False,
+        keeps_shadows: bool = False,
     ) -> Judgement[AnyRaster]:
         """A whole run keeps its shadows for queries, and can tell that an exception is stale."""
         referee, exceptions = self.referee, None
@@ -64,7 +65,7 @@ class Inspector:
             grids,
             images,
             dsms,
-            with_shadow_individuals=is_whole_run or referee.names_shadows,
+            with_shadow_individuals=is_whole_run or keeps_shadows or referee.names_shadows,
             accept=exceptions.accept if exceptions else list,
         )
         if exceptions and is_whole_run:

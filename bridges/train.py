@@ -107,7 +107,7 @@ def train(
             layer_classes=evidence.layer_classes(knowledge),
         )
         model = Model(settings.learner, inputs, knowledge, classes, [], settings.seed, *dataset.digests())
-        checkpoint = Checkpoint(output, model, dataset, asdict(settings))
+        checkpoint = Checkpoint(output, model, dataset, evidence, asdict(settings))
         loop = Loop(Rounds(model, evidence), dataset, recipe, settings, started, checkpoint, tell)
         warnings = dataset.warnings + _unlearnt(dataset, classes) + loop.rehearse(network)
         for warning in warnings:

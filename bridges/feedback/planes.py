@@ -43,9 +43,8 @@ class Feedback:
         """The review of some predictions, and the planes of each."""
         referee, grids = self.referee, [label_map.grid for label_map in maps]
         scene, region_ids = find_regions(maps, referee.legend.classes, dsms)
-        # A query that names shadows needs them kept, as a whole run keeps them.
         review = self._inspector.review_scene(
-            scene, region_ids, grids, images, dsms, is_whole_run=self._queries_shadows
+            scene, region_ids, grids, images, dsms, keeps_shadows=self._queries_shadows
         )
         drawn = {name: [channels[index] for channels in review.channels] for index, name in enumerate(CHANNEL_NAMES)}
         if dsms:

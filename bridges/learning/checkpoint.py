@@ -16,6 +16,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from kgseg.bridges.learning.datasets import Dataset
+from kgseg.bridges.learning.evidence import Evidence
 from kgseg.bridges.model import Model, as_safetensors
 from kgseg.kg.storage.folders import beside
 from kgseg.kg.storage.outputs import written_whole
@@ -34,13 +35,17 @@ class Checkpoint:
     All ranks read it, and the first writes it.
     """
 
-    def __init__(self, output: Path, model: Model, dataset: Dataset, settings: dict[str, Any]) -> None:
+    def __init__(
+        self, output: Path, model: Model, dataset: Dataset, evidence: Evidence, settings: dict[str, Any]
+    ) -> None:
         self.folder = beside(output, "checkpoint")
         described = [version("kgseg"), settings, asdict(model.inputs), model.seen, model.legend.classes]
-        key = hashlib.sha256(json.dumps([*described, model.ontology.digest]).encode())
+        described += [model.ontology.digest, evidence.layers_digest(model.ontology)]
+        key = hashlib.sha256(json.dumps(described).encode())
         for file in model.ontology.shapes:
             key.update(Path(file).read_bytes())
         for sample in dataset.splits["train"] + dataset.splits["val"]:
+            key.update(repr(sample.grid).encode())
             for plane in (sample.tile.labels, sample.heights):
                 key.update(b"" if plane is None else np.ascontiguousarray(plane).data)
         self.key = key.hexdigest()[:16]

@@ -1,5 +1,6 @@
 """What the referee knows beside the image: a surface model and vector layers."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -28,6 +29,16 @@ class Evidence:
 
     def layer_classes(self, ontology: Ontology) -> list[str]:
         return sorted({ontology.resolve(layer.class_name) for layer in self.layers})
+
+    def layers_digest(self, ontology: Ontology) -> str:
+        """Of the layers' classes and features, whichever files hold them."""
+        digest = hashlib.sha256()
+        for layer in self.layers:
+            features = read_vectors(layer.path)
+            columns = {name: values.tolist() for name, values in features.fields.items()}
+            described = ontology.resolve(layer.class_name), features.crs, features.ids.tolist(), columns
+            digest.update(repr(described).encode() + b"".join(shapely.to_wkb(features.geometries)))
+        return digest.hexdigest()
 
     def heights(self, name: str, grid: Grid, window: Window | None = None) -> Array | None:
         """The surface model on an image's grid, or on a window of it. `name` is the image's, with no suffix."""

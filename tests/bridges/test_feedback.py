@@ -171,6 +171,26 @@ def test_the_report_shows_every_channel(scene, tmp_path):
     assert all(f'alt="{name}"' in page for name in ("height", "Parcel", "all", "never"))
 
 
+@pytest.mark.parametrize(("side", "zone", "is_taken_over"), [(80, "a", True), (40, "a", False), (80, "b", False)])
+def test_an_interrupted_training_starts_anew_if_its_layer_was_edited(scene, tmp_path, side, zone, is_taken_over):
+    source, path, news = Source(images=[scene / "image.tif"], labels=scene / "labels.tif"), tmp_path / "p.gpkg", []
+
+    def train_with(side, zone, tell):
+        path.unlink(missing_ok=True)
+        write_vectors(path, [shapely.box(WEST, NORTH - side, WEST + side, NORTH)], crs="EPSG:3006", zone=[zone])
+        options = {"ontology": "stockholm", "settings": SETTINGS, "layers": [Layer(path, "Parcel")]}
+        train(source, tmp_path / "model", **options, tell=tell)
+
+    def interrupt(news):
+        if news.startswith("Round 2"):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        train_with(80, "a", interrupt)
+    train_with(side, zone, news.append)
+    assert ("Round 2 is taken over from the interrupted run" in news) == is_taken_over
+
+
 def test_the_labels_are_refused_as_a_layer(scene, tmp_path):
     halves = [shapely.box(WEST + x, NORTH - 80, WEST + x + 40, NORTH) for x in (0, 40)]
     truth = write_vectors(tmp_path / "truth.gpkg", halves, crs="EPSG:3006", cover=[1, 2])
