@@ -1,9 +1,7 @@
 """SPARQL over a run. Each query gets a store of its own, holding only what it can touch."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
-from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -31,7 +29,6 @@ Row: TypeAlias = tuple[Any, ...]
 
 # The rows on which a query with a LIMIT is tried before the whole graph is built for it.
 _SAMPLE = 200
-_FOR_POLYGONS = ("rasterio", "pyproj", "kgseg.kg.geometry.outlines")
 # Units and coordinate systems are arguments of functions.
 _NOT_IN_THE_GRAPH = ("http://www.opengis.net/def/", "http://qudt.org/vocab/unit/")
 
@@ -85,11 +82,7 @@ def ask(graph: Graph, text: str, source: str = "The query", footprint: Footprint
     if limit is not None:
         form, variables, rows = _evaluate(graph.triples(footprint, np.arange(_SAMPLE)), text, prefixes, geo)
     if limit is None or len(rows) < limit:
-        # Oxigraph lets go of the interpreter while it loads, and what traces polygons takes as long to import.
-        with ThreadPoolExecutor(1) as meanwhile:
-            triples = graph.triples(footprint) + in_reach
-            meanwhile.map(import_module, _FOR_POLYGONS if footprint.defers_wkt and not geo else ())
-            form, variables, rows = _evaluate(triples, text, prefixes, geo)
+        form, variables, rows = _evaluate(graph.triples(footprint) + in_reach, text, prefixes, geo)
     if form == "select":
         variables, rows = _in_written_order(tokens, variables, rows)
     warnings = _warnings(tokens, graph) + _empty_columns(tokens, variables, rows)
