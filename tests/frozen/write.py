@@ -31,7 +31,7 @@ SHAPES = """@prefix oc: <https://w3id.org/kgseg/ontocity#> . @prefix sh: <http:/
 """
 RULES = "--ontology site.omn --legend stockholm --shapes shapes.ttl"
 COMMANDS = [
-    f"train towns -o model {RULES} --learner tiny --rounds 2 --steps 20",
+    f"train towns -o model {RULES} --learner tiny --rounds 2 --steps 20 --channel Road --channel large.rq",
     "predict model town.tif -o maps --probabilities",
     f"reason maps/probabilities/town.tif -o run {RULES} --image town.tif --layer park.gpkg=oc:ProtectedArea",
     "cne model town.tif --protected park.gpkg --tile 8 --block 1 --resamples 20 --passes 4 -o cne",
@@ -50,6 +50,7 @@ def write_raster(path: Path, pixels: np.ndarray, town: Town) -> None:
 def write_inputs(folder: Path) -> None:
     (folder / "site.omn").write_text(SITE)
     (folder / "shapes.ttl").write_text(SHAPES)
+    (folder / "large.rq").write_text("SELECT ?region { ?region oc:hasArea ?area FILTER(?area > 200) }")
     for seed in range(1, 7):
         town = generate_town(64, seed)
         write_raster(folder / "towns" / "images" / town.grid.name, town.image, town)
