@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
@@ -48,16 +49,16 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
 
 def write_csv(stream: TextIO, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write a table that is safe to open in a spreadsheet; None is an empty cell. Open a file with `newline=""`."""
-    writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow(map(_inert, header))
-    writer.writerows(map(_inert, row) for row in rows)
+    # Not `csv.writer`: in Python 3.11 it leaves a carriage return unquoted, and what follows begins a row.
+    stream.writelines((",".join(map(_written, row)) or '""') + "\n" for row in chain([header], rows))
 
 
-def _inert(cell: object) -> object:
+def _written(cell: object) -> str:
     """Text that a spreadsheet would run as a formula gets the apostrophe that marks it as text."""
-    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
-        return "'" + cell
-    return cell
+    text = "" if cell is None else str(cell)
+    if isinstance(cell, str) and _FORMULA.match(text) and not _NUMBER.fullmatch(text):
+        text = "'" + text
+    return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text or "\n" in text or "\r" in text else text
 
 
 def _read_text(path: Path) -> str:
