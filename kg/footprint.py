@@ -18,6 +18,8 @@ class Footprint:
     everything: bool = False
     # Whether a row's number may stand in for its WKT, which then need not be written.
     defers_wkt: bool = False
+    # If there are any, only the members of these classes need a link to their geometry, and its WKT.
+    geometry_owners: frozenset[str] = frozenset()
 
     def __or__(self, other: "Footprint") -> "Footprint":
         return Footprint(

@@ -10,7 +10,7 @@ import numpy as np
 
 from kgseg.kg.distinct import distinct
 from kgseg.kg.footprint import EVERYTHING, Footprint
-from kgseg.kg.geometry.geometries import Geometries
+from kgseg.kg.geometry.geometries import AS_WKT, GEOMETRY_LINKS, Geometries
 from kgseg.kg.grid import Grid
 from kgseg.kg.provenance import provenance_triples
 from kgseg.kg.raster import LazyRaster, Raster
@@ -125,6 +125,15 @@ class Graph:
             return np.flatnonzero(self.with_contacts.kind == Kind.CONTACT)
         return self.verdict.members.get(iri, np.zeros(0, int))
 
+    def has_other_members(self, iri: str) -> bool:
+        """Whether a SHACL rule or the ontology puts something in a class, beside its `members`."""
+        return any(f"<{TYPE}> <{iri}>" in text for text in self.texts.values())
+
+    @cached_property
+    def has_other_geometries(self) -> bool:
+        """Whether a SHACL rule or the ontology states a geometry, or a link to one."""
+        return any(with_predicates(text, (AS_WKT, *GEOMETRY_LINKS)) for text in self.texts.values())
+
     def columns(self, data_property: str) -> list[str]:
         """The columns whose values a data property has: its own, and those of its subproperties."""
         names = {data_property, *data_subproperties(self.ontology, data_property)}
@@ -141,10 +150,17 @@ class Graph:
             self._origins(footprint, individuals),
             self._values(footprint, individuals, chosen),
             self._links(footprint, chosen),
-            self.geometries.triples(footprint, individuals, self.ontology, are_described=rows is None),
+            self.geometries.triples(footprint, individuals, self._owners(footprint), self.ontology, rows is None),
         ):
             yield from (("regions", text) for text in part)
         yield from (("findings", text) for text in self._findings(footprint, chosen, are_described=rows is None))
+
+    def _owners(self, footprint: Footprint) -> Mask:
+        """The rows whose geometry can be reached."""
+        classes = () if footprint.everything or footprint.described else footprint.geometry_owners
+        if not classes or any(map(self.has_other_members, classes)) or self.has_other_geometries:
+            return np.ones(len(self.scene), bool)
+        return np.isin(np.arange(len(self.scene)), np.concatenate([self.members(iri) for iri in classes]))
 
     def _types(self, footprint: Footprint, chosen: Callable[[Array], Mask]) -> Iterator[str]:
         for iri in filter(footprint.has_class, dict.fromkeys((*self.verdict.members, v.CONTACT))):

@@ -13,6 +13,7 @@ from kgseg.kg.footprint import Footprint, query_footprint, sufficient_rows, uses
 from kgseg.kg.geometry.geometries import DEFERRED_WKT, WKT_LITERAL
 from kgseg.kg.graph import Graph
 from kgseg.kg.querying.arithmetic import with_safe_arithmetic
+from kgseg.kg.querying.geometry_owners import geometry_owners
 from kgseg.kg.querying.known_terms import misspellings, why_unmeasured, why_unrelated
 from kgseg.kg.querying.named_queries import find_query
 from kgseg.kg.querying.syntax import CASTS, check_calls, check_syntax
@@ -70,7 +71,9 @@ def ask(graph: Graph, text: str, source: str = "The query", footprint: Footprint
     prefixes = graph.ontology.prefixes | PREFIXES
     tokens = check_syntax(text, prefixes, source)
     geo = _functions(tokens, graph, source)
-    footprint = footprint or replace(query_footprint(tokens), defers_wkt=uses_wkt_opaquely(tokens))
+    footprint = footprint or replace(
+        query_footprint(tokens), defers_wkt=uses_wkt_opaquely(tokens), geometry_owners=geometry_owners(tokens)
+    )
     in_reach = ""
     # A query that can see every triple would see the index too.
     if geo and not (footprint.everything or footprint.described):

@@ -11,7 +11,7 @@ from kgseg.kg.footprint import Footprint
 from kgseg.kg.geometry.ground import is_on_earth, to_crs84
 from kgseg.kg.grid import Grid
 from kgseg.kg.raster import Raster
-from kgseg.kg.scene import Array, Scene
+from kgseg.kg.scene import Array, Mask, Scene
 from kgseg.kg.triples import TYPE, row_nodes, statements
 from kgseg.ontology.model import Ontology
 from kgseg.ontology.roles import data_subproperties
@@ -77,11 +77,17 @@ class Geometries:
         self.rows_by_wkt.update(zip(texts, rows.tolist(), strict=True))
         return texts
 
-    def triples(self, footprint: Footprint, rows: Array, ontology: Ontology, are_described: bool) -> Iterator[str]:
-        """The links from these rows to their geometries, and with `are_described`, the geometries' own triples."""
+    def triples(
+        self, footprint: Footprint, rows: Array, is_owner: Mask, ontology: Ontology, are_described: bool
+    ) -> Iterator[str]:
+        """The links from these rows to their geometries, and with `are_described`, the geometries' own triples.
+
+        Only owners get the links and geo:asWKT.
+        """
         rows = rows[self.exists[rows]]
+        owners = rows[is_owner[rows]]
         for predicate in filter(footprint.has, GEOMETRY_LINKS):
-            yield statements(row_nodes(rows), predicate, row_nodes(rows, "g"))
+            yield statements(row_nodes(owners), predicate, row_nodes(owners, "g"))
         if not are_described:
             return
         for iri in filter(footprint.has_class, _CLASSES):
@@ -91,10 +97,11 @@ class Geometries:
             forms[list(self._scene.geometries)] = [shape.geom_type for shape in self._scene.geometries.values()]
             yield from (statements(row_nodes(rows[forms[rows] == f], "g"), TYPE, f"<{SF}{f}>") for f in wanted)
         for predicate in filter(footprint.has, dict.fromkeys((AS_WKT, *ontology.terms.get("DataProperty", ())))):
+            some = owners if predicate == AS_WKT else rows
             if predicate == AS_WKT and footprint.defers_wkt:
-                yield statements(row_nodes(rows, "g"), AS_WKT, (f'"{r}"^^<{DEFERRED_WKT}>' for r in rows.tolist()))
+                yield statements(row_nodes(some, "g"), AS_WKT, (f'"{r}"^^<{DEFERRED_WKT}>' for r in some.tolist()))
             elif AS_WKT in (predicate, *data_subproperties(ontology, predicate)):
-                yield statements(row_nodes(rows, "g"), predicate, (f'"{t}"^^<{WKT_LITERAL}>' for t in self.wkt(rows)))
+                yield statements(row_nodes(some, "g"), predicate, (f'"{t}"^^<{WKT_LITERAL}>' for t in self.wkt(some)))
 
     def _trace(self, index: int, rows: Array) -> None:
         """Trace a few regions in their own windows, and many in one pass over the map."""

@@ -5,13 +5,13 @@ from functools import partial, reduce
 import numpy as np
 import shapely
 
-from kgseg.kg.geometry.geometries import AS_WKT, GEOMETRY_LINKS, GEOMETRY_TERMS
+from kgseg.kg.geometry.geometries import GEOMETRY_TERMS
 from kgseg.kg.geometry.ground import scale_of
 from kgseg.kg.graph import Graph
 from kgseg.kg.querying.spatial_filters import Operand, SpatialFilter, spatial_filters
 from kgseg.kg.querying.tokens import Token
 from kgseg.kg.scene import Array
-from kgseg.kg.triples import TYPE, row_nodes, statements, with_predicates
+from kgseg.kg.triples import row_nodes, statements
 
 _IN_REACH = "urn:kgseg:inReach"
 _MOST_PAIRS, _AT_A_TIME = 2_000_000, 256
@@ -21,9 +21,9 @@ _SLACK, _SLACK_METRES = 1.05, 1e-3
 
 def indexed(query: str, tokens: list[Token], graph: Graph) -> tuple[str, str]:
     """The query with a pattern before each spatial filter that drops only what the filter would, and its triples."""
-    has_other_geometries = any(with_predicates(text, (AS_WKT, *GEOMETRY_LINKS)) for text in graph.texts.values())
+    has_several_crs = len({grid.crs for grid in graph.maps}) > 1
     # VALUES leaves so few pairs that the index would take longer than trying them.
-    if has_other_geometries or len({grid.crs for grid in graph.maps}) > 1 or any(t.is_a("VALUES") for t in tokens):
+    if graph.has_other_geometries or has_several_crs or any(t.is_a("VALUES") for t in tokens):
         return query, ""
     triples, insertions = [], list[tuple[int, str]]()
     for number, found in enumerate(spatial_filters(tokens)):
@@ -63,8 +63,7 @@ def _rows(operand: Operand, graph: Graph) -> Array | None:
     classes = [
         iri
         for iri in operand.classes
-        if iri in graph.verdict.members and iri not in GEOMETRY_TERMS
-        if not any(f"<{TYPE}> <{iri}>" in text for text in graph.texts.values())
+        if iri in graph.verdict.members and iri not in GEOMETRY_TERMS and not graph.has_other_members(iri)
     ]
     if operand.classes and not classes:
         return None

@@ -102,6 +102,18 @@ PATTERNS = [
     "?a geo:hasDefaultGeometry/geo:asWKT ?b",
     "?a geo:hasGeometry/geo:asWKT ?w FILTER(STRLEN(STR(?w)) > 200)",
     "?a geo:hasGeometry/geo:asWKT ?w FILTER(geof:metricArea(?w) > 20)",
+    "?a a oc:Road ; geo:hasGeometry/geo:asWKT ?b",
+    "?a a oc:Building ; oc:hasArea [] ; geo:hasGeometry ?b . ?b geo:asWKT ?w",
+    "?a a oc:Building ; oc:hasArea ?x ; geo:hasGeometry ?b . ?b geo:asWKT ?w FILTER(STRLEN(STR(?w)) > 9)",
+    "?a a oc:Road ; geo:hasGeometry ?b . ?c geo:asWKT ?w",
+    "?a a oc:Road ; geo:hasGeometry ?b . ?c a oc:Building ; geo:hasDefaultGeometry/geo:asWKT ?w",
+    "?a a oc:Road ; geo:rcc8ec/geo:hasGeometry/geo:asWKT ?b",
+    "?a a oc:Road ; geo:rcc8ec [ oc:isCut ?c ; geo:hasGeometry ?b ]",
+    "?a a oc:Road ; geo:rcc8ec ?c . ?c oc:isCut ?x ; geo:hasGeometry ?b",
+    "?a geo:rcc8ec/a oc:Road ; geo:hasGeometry/geo:asWKT ?b",
+    "?a geo:rcc8ec|a oc:Road ; geo:hasGeometry/geo:asWKT ?b",
+    "?a a oc:Road ; geo:hasGeometry ?g . ?b a geo:Geometry",
+    "?a a oc:Road ; geo:hasGeometry ?g . run:g2 ?p ?b",
     "?a oc:hasArea ?x ; oc:hasWidth ?y FILTER(?y<?x&&EXISTS{?a?b run:r3}&&?x>?y)",
     "{ SELECT ?a ?b ?c { ?a oc:hasArea ?b ; oc:regionId ?c } }",
     "VALUES (?b ?c) { (oc:hasArea 1) } ?a ?b []",
@@ -144,6 +156,25 @@ def test_usual_queries_load_only_what_they_name():
     query = "SELECT ?r ?w { ?r a oc:Road ; geo:hasGeometry/geo:asWKT ?w FILTER(geof:metricArea(?w) > 5) }"
     assert uses_wkt_opaquely(tokenize(query, PREFIXES))
     assert not query_footprint(tokenize(query, PREFIXES)).has_class(PREFIXES["oc"] + "Region")
+
+
+@pytest.mark.parametrize("path", ["geo:hasGeometry/geo:asWKT", "geo:hasGeometry ?g . ?g geo:asWKT"])
+def test_only_the_polygons_of_the_class_that_is_asked_about_are_written(path):
+    graph = village()
+    assert ask(graph, f"ASK {{ ?r a oc:Building ; {path} ?w FILTER(STRLEN(STR(?w)) > 9) }}")
+    assert set(graph.geometries.rows_by_wkt.values()) == set(graph.members(PREFIXES["oc"] + "Building"))
+
+
+@pytest.mark.parametrize(
+    "inferred",
+    [
+        f"<{RUN}r2> <{PREFIXES['rdf']}type> <{PREFIXES['oc']}WaterArea> .\n",
+        f"<{RUN}r3> <{PREFIXES['geo']}hasGeometry> <{RUN}g2> .\n",
+    ],
+)
+def test_a_geometry_that_a_rule_brings_into_reach_is_found(graph, inferred):
+    query = "SELECT ?w { ?r a oc:WaterArea ; geo:hasGeometry/geo:asWKT ?w }"
+    assert len(ask(graph.including("rules", inferred), query).rows) == len(ask(graph, query).rows) + 1
 
 
 def test_the_papers_table_counts_suspects_by_relation_and_neighbour(graph):
