@@ -29,6 +29,11 @@ class Footprint:
             self.everything or other.everything,
         )
 
+    @property
+    def has_any_predicate(self) -> bool:
+        """Whether it reaches triples whose predicate it does not name."""
+        return self.everything or bool(self.described)
+
     def has(self, predicate: str) -> bool:
         return self.everything or predicate in self.terms
 
@@ -63,7 +68,7 @@ def sufficient_rows(tokens: list[Token]) -> int | None:
 def uses_wkt_opaquely(tokens: list[Token]) -> bool:
     """Whether values of geo:asWKT are only handed to GeoSPARQL functions or shown, and never read or compared."""
     footprint = query_footprint(tokens)
-    if footprint.everything or footprint.described:
+    if footprint.has_any_predicate:
         return False
     sources = [at for at, token in enumerate(tokens) if token.kind == "iri" and token.value == GEO + "asWKT"]
     for at in sources:

@@ -17,7 +17,7 @@ from kgseg.kg.raster import LazyRaster, Raster
 from kgseg.kg.reasoner.relations import Relations
 from kgseg.kg.run import Run
 from kgseg.kg.scene import Array, Kind, Mask, Scene
-from kgseg.kg.storage.bands import stored_band
+from kgseg.kg.storage.bands import read_window
 from kgseg.kg.triples import TYPE, literal, literals, row_nodes, row_of, statements, with_predicates
 from kgseg.kg.verdict import Finding, Verdict
 from kgseg.ontology import vocabulary as v
@@ -58,7 +58,7 @@ class Graph:
     def of(cls, run: Run) -> "Graph":
         def read(index: int, rows: slice, columns: slice) -> Array:
             with run.unreplaced():
-                return stored_band(run.raster_path("regions", index))[rows, columns]
+                return read_window(run.raster_path("regions", index), rows, columns)
 
         def region_ids(index: int) -> Raster:
             return LazyRaster((run.maps[index].height, run.maps[index].width), partial(read, index))
@@ -78,7 +78,7 @@ class Graph:
         if described and not footprint.everything:
             yield from self._from_columns(EVERYTHING, np.array(list(described)))
         for topic, text in self.texts.items():
-            if footprint.everything or footprint.described:
+            if footprint.has_any_predicate:
                 yield topic, text + "\n"
                 continue
             # SHACL's report has a typed node for each result, which a question about other classes can do without.
@@ -157,7 +157,7 @@ class Graph:
 
     def _owners(self, footprint: Footprint) -> Mask:
         """The rows whose geometry can be reached."""
-        classes = () if footprint.everything or footprint.described else footprint.geometry_owners
+        classes = () if footprint.has_any_predicate else footprint.geometry_owners
         if not classes or any(map(self.has_other_members, classes)) or self.has_other_geometries:
             return np.ones(len(self.scene), bool)
         return np.isin(np.arange(len(self.scene)), np.concatenate([self.members(iri) for iri in classes]))

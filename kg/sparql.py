@@ -76,7 +76,7 @@ def ask(graph: Graph, text: str, source: str = "The query", footprint: Footprint
     )
     in_reach = ""
     # A query that can see every triple would see the index too.
-    if geo and not (footprint.everything or footprint.described):
+    if geo and not footprint.has_any_predicate:
         from kgseg.kg.querying.spatial_index import indexed
 
         text, in_reach = indexed(text, tokens, graph)

@@ -45,8 +45,9 @@ class Evidence:
         if not self._dsms:
             return None
         path = self._dsms.of(replace(grid, name=f"{name}.tif"))
-        # A window may lie beside the surface model, but the image may not.
-        check_overlap(read_grid(path), grid, path)
+        if window:
+            # A window may lie beside the surface model, but the image may not. Read whole, it is refused anyway.
+            check_overlap(read_grid(path), grid, path)
         return read_heights(path, grid, window)
 
     def check_layers(

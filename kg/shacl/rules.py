@@ -72,7 +72,7 @@ def _writes_any_predicate(shapes: Shapes) -> bool:
         return True
     constructs = queries([statement for statement in shapes.rule_statements if statement[1] == SH + "construct"])
     footprints = (query_footprint(_template(tokens)) for tokens in constructs)
-    return any(footprint.everything or footprint.described for footprint in footprints)
+    return any(footprint.has_any_predicate for footprint in footprints)
 
 
 def _template(tokens: list[Token]) -> list[Token]:

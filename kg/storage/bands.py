@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,13 @@ from kgseg.ontology.errors import InputError
 
 def stored_band(path: Path) -> LazyRaster:
     """The first band of a raster that kgseg wrote. The file is opened anew for each window."""
-
-    def read(rows: slice, columns: slice) -> Array:
-        with _opened(path) as source:
-            return np.asarray(source.read(1, window=((rows.start, rows.stop), (columns.start, columns.stop))))
-
     with _opened(path) as source:
-        return LazyRaster(source.shape, read)
+        return LazyRaster(source.shape, partial(read_window, path))
+
+
+def read_window(path: Path, rows: slice, columns: slice) -> Array:
+    with _opened(path) as source:
+        return np.asarray(source.read(1, window=((rows.start, rows.stop), (columns.start, columns.stop))))
 
 
 @contextmanager
